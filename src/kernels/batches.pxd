@@ -1,0 +1,158 @@
+"""Learning from several rows at once: all errors from the same weights, then one step."""
+
+from libc.math cimport isfinite
+
+from kernels.job cimport Job, visit, weight_of
+from kernels.rows cimport Row, read_row
+from kernels.rules cimport ADALINE, adaline_error, find_errors, target_of
+from kernels.steps cimport finish_step, is_wild, may_blow_up, pay_penalties, row_energy, step_size
+from kernels.vectors cimport axpy, dot, fill
+from kernels.weights cimport add_outer, line_length, line_start, multiply, net_input
+
+cdef struct Batch:
+    Py_ssize_t start, stop
+    double rows, weight, energy
+
+
+cdef inline void note_columns(Job* job, const Row* row) noexcept nogil:
+    cdef Py_ssize_t p
+    for p in range(row.size):
+        job.gradient.touched[job.gradient.n_touched] = row.columns[p]
+        job.gradient.n_touched += not job.gradient.marks[row.columns[p]]
+        job.gradient.marks[row.columns[p]] = True
+
+
+cdef inline Py_ssize_t lines_in_use(const Job* job) noexcept nogil:
+    return job.gradient.n_touched if job.X.sparse else job.weights.n_outputs
+
+
+cdef inline Py_ssize_t line_in_use(const Job* job, Py_ssize_t i) noexcept nogil:
+    return line_start(&job.weights, job.gradient.touched[i] if job.X.sparse else i)
+
+
+cdef inline int add_gradient(Job* job, Batch* batch, bint stepping) except -1 nogil:
+    """Add Σ weight·error·x to the gradient. Without labels, every target is 0."""
+    cdef Py_ssize_t position, i, k
+    cdef double weight
+    cdef Row row
+    batch.rows = batch.weight = batch.energy = 0.0
+    for position in range(batch.start, batch.stop):
+        i = visit(job, position)
+        weight = weight_of(job, i)
+        if weight == 0.0:
+            continue
+        row = read_row(&job.X, i)
+        net_input(&job.weights, &job.progress, &row, job.outputs.z)
+        if not isfinite(job.outputs.z[0]):
+            job.tally.finite = False
+            break
+        if job.labels == NULL:
+            for k in range(job.outputs.count):
+                job.outputs.errors[k] = -job.outputs.z[k]
+        else:
+            find_errors(job.settings.rule, &job.outputs, job.labels[i], weight, 0.0)
+        add_outer(&job.weights, job.gradient.table, job.outputs.errors, &row, weight)
+        if job.settings.fit_intercept:
+            axpy(job.gradient.bias, job.outputs.errors, job.outputs.count, weight)
+        if stepping:
+            batch.rows += 1.0
+            batch.weight += weight
+            batch.energy += weight * row_energy(job, &row)
+            if row.sparse:
+                note_columns(job, &row)
+    return 0
+
+
+cdef inline double energy_along_gradient(Job* job, const Batch* batch) except -1.0 nogil:
+    """‖X g‖² / ‖g‖², which for one row is ‖x‖².
+
+    The sum of the rows' energies would be safe too, but a batch would then learn no more than
+    a single row does.
+    """
+    cdef Py_ssize_t position, i, k
+    cdef double reach = 0.0, length = dot(job.gradient.bias, job.gradient.bias, job.outputs.count)
+    cdef double* line
+    cdef double* moved = job.outputs.z
+    cdef Row row
+    for i in range(lines_in_use(job)):
+        line = job.gradient.table + line_in_use(job, i)
+        length += dot(line, line, line_length(&job.weights))
+    for position in range(batch.start, batch.stop):
+        i = visit(job, position)
+        if weight_of(job, i) != 0.0:
+            row = read_row(&job.X, i)
+            multiply(&job.weights, job.gradient.table, 0.0, &row, moved)
+            for k in range(job.outputs.count):
+                moved[k] += job.gradient.bias[k]
+            reach += weight_of(job, i) * dot(moved, moved, job.outputs.count)
+    return reach / length / job.progress.heaviest if length > 0.0 else 0.0
+
+
+cdef inline void spend_gradient(Job* job, double eta) noexcept nogil:
+    """Step along the gradient and clear it."""
+    cdef Py_ssize_t i, start, length = line_length(&job.weights)
+    cdef double gain = eta / job.progress.scale
+    for i in range(lines_in_use(job)):
+        start = line_in_use(job, i)
+        axpy(job.weights.stored + start, job.gradient.table + start, length, gain)
+        if job.weights.lag != NULL:
+            axpy(
+                job.weights.lag + start, job.gradient.table + start, length,
+                gain * job.progress.lead,
+            )
+        fill(job.gradient.table + start, length, 0.0)
+        if job.X.sparse:
+            job.gradient.marks[job.gradient.touched[i]] = False
+    job.gradient.n_touched = 0
+    axpy(job.weights.bias, job.gradient.bias, job.outputs.count, eta)
+    fill(job.gradient.bias, job.outputs.count, 0.0)
+
+
+cdef inline int check_divergence(Job* job, const Batch* batch, double eta) except -1 nogil:
+    """A step diverges if it leaves its own batch with errors that are larger, and wild."""
+    cdef Py_ssize_t position, i, k
+    cdef double* before = job.gradient.losses_before
+    cdef double* after = job.gradient.losses_after
+    cdef bint suspect = False
+    cdef Row row
+    for k in range(job.outputs.count):
+        before[k], after[k] = job.outputs.losses[k] - before[k], 0.0
+        # The summed energy bounds the gain, so a calm batch needs no second look.
+        suspect |= may_blow_up(eta * batch.energy, 2.0 * before[k] / batch.weight)
+    for position in range(batch.start, batch.stop if suspect else batch.start):
+        i = visit(job, position)
+        row = read_row(&job.X, i)
+        net_input(&job.weights, &job.progress, &row, job.outputs.z)
+        for k in range(job.outputs.count):
+            adaline_error(
+                target_of(&job.outputs, k, job.labels[i]), job.outputs.z[k], weight_of(job, i),
+                &after[k],
+            )
+    for k in range(job.outputs.count):
+        job.tally.diverged |= after[k] > before[k] and is_wild(2.0 * after[k] / batch.weight)
+    return 0
+
+
+cdef inline int learn_batches(Job* job) except -1 nogil:
+    cdef Batch batch
+    cdef Py_ssize_t k
+    cdef double eta, energy = 0.0
+    batch.stop = 0
+    while batch.stop < job.length:
+        batch.start, batch.stop = batch.stop, min(batch.stop + job.batch_size, job.length)
+        for k in range(job.outputs.count):
+            job.gradient.losses_before[k] = job.outputs.losses[k]
+        add_gradient(job, &batch, True)
+        if not job.tally.finite:
+            break
+        if batch.rows == 0.0:
+            continue
+        if job.settings.automatic:
+            energy = energy_along_gradient(job, &batch)
+        eta = step_size(job, energy, batch.rows)
+        pay_penalties(job, eta, batch.rows)
+        spend_gradient(job, eta)
+        finish_step(job, batch.rows, batch.weight)
+        if job.settings.rule == ADALINE and not (job.settings.automatic or job.tally.diverged):
+            check_divergence(job, &batch, eta)
+    return 0

@@ -1,0 +1,22 @@
+/* The few things that Cython cannot say. */
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The kernels are many small functions that only make a fast loop once merged. */
+#undef CYTHON_INLINE
+#define CYTHON_INLINE inline __attribute__((always_inline))
+
+#define prefetch(address) __builtin_prefetch(address)
+
+#if defined(__x86_64__)
+#define has_avx2() __builtin_cpu_supports("avx2")
+#else
+#define has_avx2() 0
+#endif
+
+/* Cython's own bounds checks stop at the memoryviews; this one covers the pointers. */
+#define check_index(index, size) \
+    if (LINCLASS_CHECKED && (size_t)(index) >= (size_t)(size)) { \
+        fprintf(stderr, "%s: index out of bounds\n", __func__); \
+        abort(); \
+    }
