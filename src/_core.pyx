@@ -17,7 +17,7 @@ from kernels.job cimport Job, Settings
 from kernels.order cimport shuffle_down
 from kernels.predict cimport score_rows
 from kernels.rows cimport CACHE_LINE, FLOAT32, FLOAT64, INT64, UINT8, Reader, Row, read_row
-from kernels.rules cimport ADALINE, Outputs
+from kernels.rules cimport ADALINE, JOINT_PERCEPTRON, PERCEPTRON, Outputs
 from kernels.scaling cimport (
     KEEP_ON_SWITCH, Columns, Keep, observe_rows, publish_bias, publish_weights, rescale_column,
 )
@@ -74,7 +74,7 @@ cdef void publish_all(
 
 def run_epoch(
     examples, const int32_t[::1] order, settings, state, Py_ssize_t batch_size, double reach,
-    watch, uint8_t[::1] mistaken,
+    watch, uint8_t[::1] mistaken=None,
 ):
     cdef list owned = []
     cdef Job job = bind_job(examples, settings, state, watch, owned)

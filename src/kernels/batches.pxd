@@ -57,7 +57,7 @@ cdef inline int add_gradient(Job* job, Batch* batch, bint stepping) except -1 no
         if stepping:
             batch.rows += 1.0
             batch.weight += weight
-            batch.energy += weight * row_energy(job, &row)
+            batch.energy += weight * row_energy(job, &row, weight)
             if row.sparse:
                 note_columns(job, &row)
     return 0

@@ -153,6 +153,8 @@ cdef int start_job(Job* job, settings, state, list owned) except -1:
     """Bind the learner's half of a job, whose reader is already set."""
     job.settings, job.weights = bind_settings(settings), bind_weights(state)
     job.progress = bind_progress(state)[0]
+    if job.settings.rule == JOINT_PERCEPTRON and job.weights.n_outputs == 1:
+        job.settings.rule = PERCEPTRON  # Two classes need no joint rule.
     require(job.weights.n_columns == job.X.n_columns, "widths")
     require(job.weights.by_column == job.X.sparse, "layouts")
     cdef Py_ssize_t count = job.weights.n_outputs, room = (count + 7) // 8 * 8

@@ -40,7 +40,7 @@ cdef inline int learn_rows(Job* job) except -1 nogil:
         if not isfinite(job.outputs.z[0]):
             job.tally.finite = False
             break
-        energy = row_energy(job, &row)
+        energy = row_energy(job, &row, weight)
         eta = step_size(job, energy, 1.0)
         pay_penalties(job, eta, 1.0)
         if find_errors(job.settings.rule, &job.outputs, job.labels[i], weight, job.settings.margin):

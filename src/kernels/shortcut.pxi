@@ -8,6 +8,8 @@
 cdef enum:
     MOST_ROWS = 256
 
+SHORTCUT_ROWS = MOST_ROWS
+
 
 @cython.final
 cdef class Shortcut:
@@ -182,7 +184,6 @@ cdef class Shortcut:
             )
         else:
             job.progress.penalty = 0.0
-        job.progress.heaviest = max(job.progress.heaviest, 1.0)
         job.batch_size = min(job.batch_size, job.length)
         fill(job.outputs.losses, job.outputs.count, 0.0)
         learn(job)

@@ -9,8 +9,10 @@ from kernels.vectors cimport dot
 from kernels.weights cimport count_in_average, fold_scale, must_fold
 
 
-cdef inline double row_energy(Job* job, const Row* row) noexcept nogil:
+cdef inline double row_energy(Job* job, const Row* row, double weight) noexcept nogil:
     """‖x‖² with the bias input, or 1 where neither the step nor divergence depends on it."""
+    if job.settings.automatic:
+        job.progress.heaviest = max(job.progress.heaviest, weight)
     if job.settings.rule < ADALINE or not (job.settings.automatic or job.settings.rule == ADALINE):
         return 1.0
     cdef double energy = dot(row.values, row.values, row.size) + job.settings.fit_intercept

@@ -1,0 +1,84 @@
+"""Anything array-like, as real numbers."""
+
+import numpy as np
+
+from linclass._types import Array, Data
+
+_READ_IN_PLACE = frozenset(map(np.dtype, (np.float64, np.float32, np.uint8, np.int64)))
+
+
+def as_array(data: Data, name: str) -> Array:
+    if type(data) is np.ndarray:
+        return data
+    if isinstance(data, np.ndarray) and np.ma.is_masked(data):
+        where = describe(np.argwhere(np.ma.getmaskarray(data))[0])
+        raise ValueError(f"{name} has a masked (missing) value{where}. Impute or drop it.")
+    try:
+        return np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"{name} is not rectangular: its rows differ in length.") from error
+
+
+def describe(position: Data) -> str:
+    axes = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), position, strict=False))
+    return f" at {axes}" if axes else ""
+
+
+def as_real(data: Data, name: str) -> Array:
+    """An array of bools, integers or floats. A missing value becomes NaN."""
+    array = as_array(data, name)
+    if array.dtype.kind in "biuf":
+        return array
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must hold real numbers.")
+    if array.dtype.kind in "SUT":
+        # One string turns a whole list into strings. As objects, the culprit stands out.
+        array = np.asarray(data, dtype=object)
+    if array.dtype.kind != "O":
+        raise TypeError(f"{name} has dtype {array.dtype}. Convert it to plain numbers.")
+    return _from_objects(array, name)
+
+
+def _from_objects(array: Array, name: str) -> Array:
+    strangers = {kind for kind in set(map(type, array.flat)) if not _is_number(kind)}
+    if not strangers:
+        return array.astype(np.float64)
+    position, value = next(item for item in np.ndenumerate(array) if type(item[1]) in strangers)
+    found = f"{value!r}{describe(position)}"
+    if isinstance(value, str | bytes):
+        raise ValueError(f"{name} has the text {found}. Encode strings as numbers.")
+    if is_missing(value):
+        raise ValueError(f"{name} has the missing value {found}. Impute or drop it.")
+    raise TypeError(
+        f"{name} has the {type(value).__name__} {found}. "
+        "This argument must be free of strings and objects, and hold only real numbers."
+    )
+
+
+def _is_number(kind: type) -> bool:
+    impostors = (str, bytes, complex, np.complexfloating, np.datetime64, np.timedelta64)
+    return hasattr(kind, "__float__") and not issubclass(kind, impostors)
+
+
+def is_missing(value: object) -> bool:
+    """None, NaN, NaT or pandas' NA: all but the first are unequal to themselves."""
+    same = value == value
+    return value is None or not (isinstance(same, bool | np.bool_) and same)
+
+
+def kernel_dtype(dtype: np.dtype[np.generic]) -> np.dtype[np.generic]:
+    """The smallest dtype that the kernels read and that loses nothing."""
+    if dtype in _READ_IN_PLACE:
+        return dtype
+    if dtype.kind == "b":
+        return np.dtype(np.uint8)
+    return np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
+
+
+def for_kernel(array: Array, dtype: np.dtype[np.generic] | None = None) -> Array:
+    """The array itself if the kernels can read it, and otherwise one copy."""
+    dtype = kernel_dtype(array.dtype) if dtype is None else dtype
+    if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
+        return array
+    with np.errstate(over="ignore"):  # A long double may become infinity, which is refused later.
+        return array.astype(dtype, order="C")

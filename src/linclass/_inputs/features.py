@@ -1,0 +1,72 @@
+"""X, of whatever kind."""
+
+import numpy as np
+
+from linclass._inputs.arrays import as_real, for_kernel
+from linclass._inputs.rows import Rows
+from linclass._inputs.sparse import read_sparse
+from linclass._inputs.tables import names_of, read_table
+from linclass._types import Data
+
+_MOST = np.iinfo(np.int32).max
+
+
+def read_rows(X: Data) -> Rows:
+    """Values are not yet checked for NaN: the pass that uses them does that."""
+    if type(X) is np.ndarray:
+        rows = _read_array(X)
+    elif hasattr(type(X), "tocsr"):
+        _check_size(X.shape)
+        rows = read_sparse(X)
+    elif hasattr(type(X), "columns"):
+        values, names = read_table(X)
+        rows = _read_array(values)
+        rows.names = names
+    else:
+        rows = _read_array(X)
+        if hasattr(type(X), "iloc"):  # One row of a pandas table.
+            rows.names = names_of(X.index)
+    return rows
+
+
+def read_matrix(X: Data) -> Rows:
+    """A whole data set, which cannot be empty or a lone vector."""
+    rows = read_rows(X)
+    if rows.single and rows.shape[1]:
+        raise ValueError(
+            "X must have 2 dimensions, a row per sample, not 1. "
+            "Reshape your data: X.reshape(-1, 1) if it is one feature."
+        )
+    refuse_empty(rows)
+    return rows
+
+
+def refuse_empty(rows: Rows) -> None:
+    for size, what in zip(rows.shape, ("sample", "feature"), strict=True):
+        if size == 0:
+            raise ValueError(
+                f"X is empty: 0 {what}(s) (shape={rows.shape}) while a minimum of 1 is required."
+            )
+
+
+def _read_array(X: Data) -> Rows:
+    array = as_real(X, "X")
+    if not 1 <= array.ndim <= 2:
+        raise ValueError(
+            f"X must have 2 dimensions, or 1 for a single row, but has shape {array.shape}."
+        )
+    _check_size(array.shape)
+    single = array.ndim == 1
+    if single:
+        array = array.reshape(min(len(array), 1), len(array))  # [] has no rows.
+    rows = Rows.dense(for_kernel(array))
+    rows.single = single and len(rows) == 1
+    return rows
+
+
+def _check_size(shape: tuple[int, ...]) -> None:
+    if max(shape) > _MOST:
+        raise ValueError(
+            f"X has shape {shape}, too many rows or features to index: at most {_MOST:,} of each. "
+            "Feed rows in batches, and hash features to fit the weights in memory."
+        )

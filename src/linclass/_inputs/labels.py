@@ -1,0 +1,130 @@
+"""y, as its distinct values and a small code per row, found without sorting the rows."""
+
+from typing import Any
+
+import numpy as np
+
+from linclass._errors import DataConversionWarning, as_sklearn_knows_it, warn
+from linclass._inputs.arrays import as_array, is_missing
+from linclass._threads import pieces
+from linclass._types import Array, Codes, Data
+
+MOST_CLASSES = 10_000
+
+
+def read_labels(y: Data, n_rows: int) -> tuple[Array, Codes]:
+    """The sorted distinct labels, and each row's position among them."""
+    if y is None:
+        raise ValueError("A classifier requires y to be passed, but the target y is None.")
+    labels = _as_labels(y, "y")
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        warn(
+            "A column-vector y was passed when a 1d array was expected. Use y.ravel().",
+            as_sklearn_knows_it(DataConversionWarning),
+        )
+    elif labels.ndim > 1:
+        raise ValueError(f"y should be a 1d array, one label per row, not of shape {labels.shape}.")
+    if labels.size != n_rows:
+        raise ValueError(f"X and y differ in length: {n_rows} rows, but {labels.size} labels.")
+    return _encode(labels.reshape(-1), "y")
+
+
+def read_classes(classes: Data) -> Array:
+    labels = _as_labels(list(classes) if isinstance(classes, set) else classes, "classes")
+    values = _encode(labels, "classes")[0] if labels.ndim == 1 else labels[:0]
+    if len(values) < 2:
+        raise ValueError(f"classes must list at least two labels, not {classes!r}.")
+    return values
+
+
+def _as_labels(y: Data, name: str) -> Array:
+    if hasattr(type(y), "tocsr"):
+        raise TypeError(f"{name} is a sparse matrix. Pass one label per row, in a dense array.")
+    labels = as_array(y, name)
+    # numpy turns ["a", 1] and ["a", nan] into strings, which would hide the mistake.
+    listed_text = labels.dtype.kind in "SU" and isinstance(y, list | tuple) and labels.ndim == 1
+    if labels.dtype.kind == "T" or (listed_text and len(set(map(type, y))) > 1):
+        return np.asarray(y, dtype=object)
+    if labels.dtype.kind in "cV":
+        raise ValueError(f"Unknown label type: {name} has dtype {labels.dtype}.")
+    return labels
+
+
+def _encode(labels: Array, name: str) -> tuple[Array, Codes]:
+    if labels.dtype.kind == "O":
+        return _encode_objects(labels, name)
+    codes = np.empty(len(labels), np.int16)
+    values = _distinct(labels[:: len(labels) // 256 + 1])
+    while True:  # Twice at most: once more if the sample missed a label.
+        _check(values, labels, name)
+        known = values
+        for part in pieces(len(labels), 1 << 16):
+            missed = _locate(labels[part], known, codes[part])
+            if len(missed):
+                values = _distinct(np.concatenate([values, missed]))
+                _check(values, labels, name)
+        if values is known:
+            return values, codes
+
+
+def _distinct(labels: Array) -> Array:
+    ordered = np.sort(labels)
+    first = np.ones(len(ordered), bool)
+    first[1:] = ordered[1:] != ordered[:-1]
+    return ordered[first]
+
+
+def _locate(labels: Array, values: Array, codes: Codes) -> Array:
+    """Write the codes, and return the labels that are not among `values`."""
+    if len(values) == 2:
+        codes[:] = second = labels == values[1]
+        found = second | (labels == values[0])
+    elif values.dtype.kind in "iu" and int(values[-1]) - int(values[0]) < len(values):
+        codes[:] = labels - values[0]
+        found = (labels >= values[0]) & (labels <= values[-1])
+    else:
+        codes[:] = positions = np.searchsorted(values[:-1], labels)
+        found = values[positions] == labels
+    return labels[:0] if found.all() else labels[~found]
+
+
+def _encode_objects(labels: Array, name: str) -> tuple[Array, Codes]:
+    try:
+        distinct = set(labels)
+        if any(map(is_missing, distinct)):
+            raise _missing(name, next(i for i, label in enumerate(labels) if is_missing(label)))
+        ordered = sorted(distinct)
+    except TypeError as error:
+        kinds = " and ".join(sorted({type(label).__name__ for label in labels}))
+        raise TypeError(
+            f"Unknown label type: {name} holds {kinds}. Use labels of one kind that can be sorted."
+        ) from error
+    numbers = all(isinstance(value, int | float | np.number | np.bool_) for value in ordered)
+    values = np.array(ordered) if numbers else np.fromiter(ordered, object)
+    _check(values, labels, name)
+    code_of: dict[Any, int] = {value: code for code, value in enumerate(ordered)}
+    return values, np.fromiter(map(code_of.__getitem__, labels), np.int16, len(labels))
+
+
+def _check(values: Array, labels: Array, name: str) -> None:
+    if values.dtype.kind in "fmM" and np.isnan(values).any():
+        raise _missing(name, int((labels != labels).argmax()))
+    if values.dtype.kind == "f":
+        odd = values[np.isinf(values) | (values != np.floor(values))]
+        if len(odd):
+            raise ValueError(
+                f"{name} has {odd[0]} at row {(labels == odd[0]).argmax()}, so it looks continuous "
+                "or infinite. Labels that are floats must be whole numbers."
+            )
+    check_class_count(len(values))
+
+
+def check_class_count(count: int) -> None:
+    if count > MOST_CLASSES:
+        raise ValueError(
+            f"There are more than {MOST_CLASSES:,} classes. Is y an identifier or a measurement?"
+        )
+
+
+def _missing(name: str, row: int) -> ValueError:
+    return ValueError(f"{name} has NaN or another missing label at row {row}. Drop that row.")

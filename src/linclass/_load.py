@@ -1,0 +1,43 @@
+"""Opening a saved model."""
+
+import os
+
+from linclass._estimator.parameters import settings_of
+from linclass._storage import archive
+from linclass._storage.layout import NewerFormatError
+from linclass.adaline import AdalineGD, AdalineSGD
+from linclass.logistic import LogisticSGD
+from linclass.perceptron import Perceptron
+
+Estimator = Perceptron | AdalineGD | AdalineSGD | LogisticSGD
+
+_KINDS = {kind.__name__: kind for kind in (Perceptron, AdalineGD, AdalineSGD, LogisticSGD)}
+
+
+def load(path: str | os.PathLike[str]) -> Estimator:
+    """Open a file written by `save`, in this release or any earlier one. It runs no pickle.
+
+    Returns
+    -------
+    Perceptron, AdalineGD, AdalineSGD or LogisticSGD
+        Ready to predict, or to carry on training bit for bit.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is not a model, or comes from a newer release.
+    """
+    with open(path, "rb") as file:
+        try:
+            contents = archive.read(file)
+            estimator: Estimator = _KINDS[contents["estimator"]]()
+            if not contents["attributes"].keys() <= {*settings_of(type(estimator)), "_requests"}:
+                raise ValueError("unknown parameters")
+            estimator.__setstate__(contents)
+        except (NewerFormatError, MemoryError):
+            raise
+        except Exception as error:
+            raise ValueError(
+                f"{os.fspath(path)} is damaged, or is not a saved linclass model ({error})."
+            ) from error
+    return estimator

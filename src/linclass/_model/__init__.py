@@ -1,0 +1,1 @@
+"""What an estimator has learned, as plain data."""

@@ -1,0 +1,199 @@
+"""One pass over the rows."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from linclass._inputs.rows import Examples
+from linclass._model.state import Gradient, State
+from linclass._reference.rows import blocks, read
+from linclass._reference.rules import adaline, rule_for
+from linclass._reference.weights import fold_scale, soft
+from linclass._settings import Rule, Settings
+from linclass._threads import Watch, pieces
+from linclass._types import Array, Indices
+
+_WILD = 1000.0  # Targets are ±1, so no noise explains an error above this.
+
+
+class _Pass:
+    """With two classes the weights are one vector and a score is a number, as in the textbook."""
+
+    def __init__(
+        self, examples: Examples, settings: Settings, state: State, reach: float, watch: Watch
+    ) -> None:
+        self.examples, self.settings, self.state = examples, settings, state
+        self.reach, self.watch = reach, watch
+        self.rule = rule_for(settings.rule, state.n_outputs)
+        self.binary = state.n_outputs == 1
+        self.out: Any = 0 if self.binary else slice(None)
+        self.w = state.stored.T[:, self.out]
+        self.lag = None if state.lag is None else state.lag.T[:, self.out]
+        self.classes = (state.first_class + np.arange(state.n_outputs))[self.out]
+        self.loss: Any = np.zeros(state.n_outputs)[self.out]
+        self.weight, self.mistakes, self.diverged = 0.0, 0, False
+
+    def net_input(self, columns: Any, x: Array) -> Any:
+        progress = self.state.progress
+        products = x.dot(soft(self.w[columns], progress.threshold))
+        return progress.scale * products + self.state.bias[self.out]
+
+    def targets(self, which: Any) -> Any:
+        labels = self.examples.labels
+        return 0.0 if labels is None else 2.0 * np.equal.outer(labels[which], self.classes) - 1.0
+
+    def learn_rows(self, order: Array) -> None:
+        settings, rows, weights = self.settings, self.examples.rows, self.examples.weights
+        needs_energy = settings.rule == Rule.ADALINE or (settings.automatic and settings.has_cost)
+        for i, target in zip(order.tolist(), self.targets(order), strict=True):
+            weight = 1.0 if weights is None else weights[i]
+            if weight == 0.0:
+                continue
+            columns, x = read(rows, i, self.state.scaling, self.reach)
+            z = self.net_input(columns, x)
+            if not math.isfinite(z if self.binary else z[0] + 0.0 * x.sum()):
+                raise FloatingPointError
+            errors, losses = self.rule(target, z, settings.margin)
+            energy = x.dot(x) + settings.fit_intercept if needs_energy else 1.0
+            if settings.automatic:
+                self.note_energy(energy, 1, weight)
+            eta = self.start_step(energy, 1)
+            if errors if self.binary else errors.any():
+                self.step(columns, x if self.binary else x[:, None], errors, eta * weight, errors)
+                self.mistakes += 1
+            self.finish_step(1, weight, weight * losses)
+            gain = eta * weight * energy
+            if gain > 2.0 and settings.rule == Rule.ADALINE:
+                self.diverged |= bool(np.any(abs(errors * (1.0 - gain)) > _WILD))
+
+    def gradient(self, which: Array) -> tuple[Any, Array, Array, Any, Any, Any]:
+        """The columns, values and weights of these rows, and Σ error·x, Σ error and Σ loss."""
+        weights = self.examples.weights
+        weights = np.ones(len(which)) if weights is None else weights[which]
+        columns, X = read(self.examples.rows, which, self.state.scaling, self.reach)
+        z = self.net_input(columns, X)
+        if not np.isfinite(z).all():
+            raise FloatingPointError
+        errors, losses = self.rule(self.targets(which), z, 0.0)
+        errors = (weights * errors.T).T
+        bias_slope = errors.sum(axis=0) * self.settings.fit_intercept
+        return columns, X, weights, X.T @ errors, bias_slope, weights @ losses
+
+    def learn_batch(self, which: Array) -> None:
+        settings = self.settings
+        columns, X, weights, slope, bias_slope, loss = self.gradient(which)
+        energies, energy = (X * X).sum(axis=1) + settings.fit_intercept, 0.0
+        if settings.automatic:
+            # The energy along the gradient, ‖X g‖² / ‖g‖², which for one row is ‖x‖².
+            self.note_energy(energies.sum(), len(which), weights.max())
+            length = np.sum(slope**2) + np.sum(bias_slope**2)
+            moved = np.sum(weights @ (X @ slope + bias_slope) ** 2)
+            energy = moved / length / self.state.progress.heaviest if length else 0.0
+        eta = self.start_step(energy, len(which))
+        self.step(columns, slope, 1.0, eta, bias_slope)
+        self.finish_step(len(which), weights.sum(), loss)
+        if settings.rule == Rule.ADALINE and settings.eta * (weights @ energies) > 2.0:
+            after = weights @ adaline(self.targets(which), self.net_input(columns, X), 0.0)[1]
+            self.diverged |= bool(np.any((after > loss) & (2 * after / weights.sum() > _WILD**2)))
+
+    def note_energy(self, energy: float, n_rows: int, heaviest: float) -> None:
+        progress = self.state.progress
+        progress.heaviest = max(progress.heaviest, heaviest)
+        if self.settings.has_cost:
+            progress.energy_sum += energy
+            progress.energy_rows += n_rows
+
+    def start_step(self, energy: float, n_rows: int) -> float:
+        """Choose the step's eta, and pay the penalties."""
+        settings, progress = self.settings, self.state.progress
+        eta = settings.eta
+        if settings.automatic:
+            if settings.has_cost:
+                energy = max(energy, progress.energy_sum / progress.energy_rows)
+            energy *= progress.heaviest * (0.25 if settings.rule == Rule.LOGISTIC else 1.0)
+            eta = 0.5 / max(energy + settings.l2 * n_rows, 1e-300)
+        if settings.power:
+            eta /= (progress.steps + 1.0) ** settings.power
+        eta *= progress.slowdown
+        if settings.l2:
+            progress.scale *= 1.0 - eta * settings.l2 * n_rows
+            if progress.scale < (1e-30 if self.lag is None else 1e-6):
+                self.watch.before_fold()
+                fold_scale(self.state)
+        if settings.l1:
+            progress.threshold += eta * settings.l1 * n_rows / progress.scale
+        return eta
+
+    def step(self, columns: Any, x: Any, errors: Any, eta: float, bias_slope: Any) -> None:
+        progress = self.state.progress
+        change = (eta / progress.scale * errors) * x
+        self.w[columns] += change
+        if self.lag is not None:
+            self.lag[columns] += progress.lead * change
+        if self.settings.fit_intercept:
+            self.state.bias[self.out] += eta * bias_slope
+
+    def finish_step(self, n_rows: int, weight: float, loss: Any) -> None:
+        state, progress = self.state, self.state.progress
+        progress.steps += 1.0
+        progress.rows += n_rows
+        self.weight += weight
+        self.loss += loss
+        if self.lag is not None:  # The weights after step t count t times.
+            progress.averaged_steps += 1.0
+            progress.lead += progress.averaged_steps * progress.scale
+            state.bias_sum[self.out] += progress.averaged_steps * state.bias[self.out]
+
+    def weighted(self, which: Array) -> Array:
+        """Rows of weight 0 are skipped altogether."""
+        weights = self.examples.weights
+        return which if weights is None else which[weights[which] != 0.0]
+
+    def losses(self) -> list[float]:
+        return [float(loss) for loss in np.atleast_1d(self.loss)]
+
+
+@np.errstate(all="ignore")
+def run_epoch(
+    examples: Examples,
+    order: Indices | None,
+    settings: Settings,
+    state: State,
+    batch_size: int,
+    reach: float,
+    watch: Watch,
+) -> tuple[list[float], float, int, bool, bool]:
+    run, finite = _Pass(examples, settings, state, reach, watch), True
+    order = np.arange(len(examples), dtype=np.int32) if order is None else order
+    try:
+        for part in pieces(len(order), 1024 if batch_size == 1 else batch_size):
+            watch.pulse()
+            if batch_size == 1:
+                run.learn_rows(order[part])
+            elif len(batch := run.weighted(order[part])):
+                run.learn_batch(batch)
+    except FloatingPointError:
+        finite = False
+    return run.losses(), float(run.weight), run.mistakes, finite, run.diverged
+
+
+@np.errstate(all="ignore")
+def add_gradient(
+    examples: Examples, settings: Settings, state: State, gradient: Gradient, watch: Watch
+) -> list[float]:
+    run = _Pass(examples, settings, state, 0.0, watch)
+    try:
+        for block in filter(len, map(run.weighted, blocks(examples.rows))):
+            watch.pulse()
+            columns, _, _, slope, bias_slope, loss = run.gradient(block)
+            gradient.table.T[columns, run.out] += slope
+            gradient.bias += bias_slope
+            run.loss += loss
+    except FloatingPointError:
+        return [math.nan] * state.n_outputs
+    return run.losses()
+
+
+def shuffle(order: Indices, generator: Any) -> None:
+    generator.shuffle(order)

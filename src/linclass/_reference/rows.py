@@ -1,0 +1,42 @@
+"""Reading X, as float64 and standardized if asked."""
+
+from typing import Any
+
+import numpy as np
+
+from linclass._inputs.rows import Rows
+from linclass._model.state import Scaling
+from linclass._types import Array
+
+EVERY = slice(None)
+
+
+def read(rows: Rows, which: Any, scaling: Scaling | None, reach: float = 0.0) -> tuple[Any, Array]:
+    """Some columns, and the values in them of one row, or of an array of rows.
+
+    In all other columns those rows are zero, also after standardizing.
+    """
+    columns, x = _gather(rows, which, scaling) if rows.sparse else (EVERY, rows.values[which])
+    if scaling is None:
+        return columns, x.astype(np.float64, copy=False)
+    x = (x - scaling.center[columns]) * scaling.factor[columns]
+    return columns, np.clip(x, -reach, reach) if reach else x
+
+
+def _gather(rows: Rows, which: Any, scaling: Scaling | None) -> tuple[Array, Array]:
+    if np.ndim(which) == 0 and not (scaling and len(scaling.centred)):
+        stored = slice(rows.indptr[which], rows.indptr[which + 1])
+        return rows.indices[stored], rows.values[stored]
+    spans = [slice(rows.indptr[i], rows.indptr[i + 1]) for i in np.atleast_1d(which)]
+    centred = [scaling.centred] if scaling else []
+    columns = np.unique(np.concatenate([rows.indices[span] for span in spans] + centred))
+    block = np.zeros((len(spans), len(columns)))
+    for line, span in zip(block, spans, strict=True):
+        line[np.searchsorted(columns, rows.indices[span])] = rows.values[span]
+    return columns, block if np.ndim(which) else block[0]
+
+
+def blocks(rows: Rows) -> list[Array]:
+    """The row numbers, in runs short enough to read at once."""
+    parts = rows.pieces(work=1 << (10 if rows.sparse else 16))
+    return [np.arange(part.start, part.stop) for part in parts]

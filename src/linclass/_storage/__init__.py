@@ -1,0 +1,1 @@
+"""Saving and pickling: one versioned layout, and the file that holds it."""

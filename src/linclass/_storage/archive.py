@@ -1,0 +1,107 @@
+"""The file: a zip of one JSON header and the .npy arrays that it refers to. It holds no code."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from linclass._storage.layout import check_version
+from linclass._training.randomness import generator_from, state_of
+from linclass._types import Array
+
+_HEADER = "header.json"
+
+
+def write(path: str | os.PathLike[str], contents: dict[str, Any]) -> None:
+    """Write beside the target and then rename, so that a failure leaves the old file whole."""
+    import json
+    import zipfile
+
+    arrays: list[Array] = []
+    header = json.dumps(_encode(contents, arrays))
+    target = os.path.realpath(path)
+    temporary = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.tmp")
+    try:
+        with open(temporary, "xb") as file:
+            with suppress(FileNotFoundError):
+                os.chmod(temporary, os.stat(target).st_mode)
+            with zipfile.ZipFile(file, "w") as archive:
+                archive.writestr(_HEADER, header)
+                for number, array in enumerate(arrays):
+                    with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
+                        np.save(member, array, allow_pickle=False)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(temporary, target)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(temporary)
+
+
+def read(file: Any) -> dict[str, Any]:
+    import io
+    import json
+    import zipfile
+
+    with zipfile.ZipFile(file) as archive:
+        header = json.loads(archive.read(_HEADER))
+        check_version(header)
+
+        def array(name: str) -> Any:
+            # Only a member that is read to its end has its checksum verified.
+            return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+
+        return dict(_decode(header, array))
+
+
+def _encode(value: Any, arrays: list[Array]) -> Any:
+    """JSON, with {"$": kind, "value": ...} for what JSON cannot say."""
+
+    def tagged(kind: str, inner: Any) -> dict[str, Any]:
+        return {"$": kind, "value": _encode(inner, arrays)}
+
+    if isinstance(value, np.bool_ | np.number | np.str_):
+        return value.item()
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, list):
+        return [_encode(item, arrays) for item in value]
+    if isinstance(value, tuple | range):
+        return tagged("tuple", list(value))
+    if isinstance(value, bytes):
+        return tagged("bytes", value.hex())
+    if isinstance(value, Mapping):
+        if all(type(key) is str and key != "$" for key in value):
+            return {key: _encode(item, arrays) for key, item in value.items()}
+        return tagged("dict", [list(pair) for pair in value.items()])
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return tagged("generator", state_of(value))
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind == "O":
+            return tagged("objects", value.tolist())
+        arrays.append(value)
+        return tagged("array", f"{len(arrays) - 1}.npy")
+    raise TypeError(
+        f"Cannot save {value!r}: a {type(value).__name__} has no place in the file format. "
+        "Use numbers or strings, or pickle the estimator."
+    )
+
+
+def _decode(value: Any, array: Callable[[str], Array]) -> Any:
+    if isinstance(value, list):
+        return [_decode(item, array) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "$" not in value:
+        return {key: _decode(item, array) for key, item in value.items()}
+    makers: dict[str, Callable[[Any], Any]] = {
+        "tuple": tuple,
+        "bytes": bytes.fromhex,
+        "dict": dict,
+        "generator": generator_from,
+        "objects": lambda items: np.fromiter(items, object),
+        "array": array,
+    }
+    return makers[value["$"]](_decode(value["value"], array))

@@ -1,0 +1,1 @@
+"""Everything around the kernels: epochs, streams, shuffling, stopping and divergence."""

@@ -1,0 +1,172 @@
+"""Passes of the online learners."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from linclass._inputs.rows import Examples
+from linclass._model.model import Model
+from linclass._model.state import State
+from linclass._settings import Rule, Settings
+from linclass._threads import PIECE_OF_WORK, Watch, run_all, shares
+from linclass._training.randomness import Randomness
+from linclass._types import Indices
+
+
+@dataclass(slots=True)
+class Tally:
+    """What one pass met."""
+
+    loss: float
+    weight: float
+    mistakes: int
+    diverged: bool
+
+    def entry(self, settings: Settings, penalty: float) -> float:
+        return self.loss / self.weight + penalty if settings.has_cost else self.mistakes
+
+
+def run_pass(
+    state: State,
+    examples: Examples,
+    settings: Settings,
+    epoch: int,
+    watch: Watch,
+    order: Indices | None = None,
+    reach: float = 0.0,
+) -> Tally:
+    """Train on each row once. Raises OverflowError at a score that is not finite."""
+    length = len(examples if order is None else order)
+    batch_size = settings.batch_size_at(epoch, length)
+    settings.check_shrinkage(batch_size)
+
+    def train(part: State, *flags: Any) -> Any:
+        return settings.kernels.run_epoch(
+            examples, order, settings, part, batch_size, reach, watch, *flags
+        )
+
+    state.published.clear()
+    if _pays_to_split(state, examples, settings, batch_size):
+        outcome = _train_classes_apart(state, train, length, settings, watch)
+    else:
+        outcome = train(state)
+    losses, weight, mistakes, finite, diverged = outcome
+    tally = Tally(sum(losses), weight, mistakes, diverged)
+    if not finite or not math.isfinite(tally.loss + state.progress.energy_sum):
+        raise OverflowError
+    return tally
+
+
+def _pays_to_split(state: State, examples: Examples, settings: Settings, batch_size: int) -> bool:
+    """Classes must be independent, and have cache lines of their own."""
+    if min(settings.threads, state.n_outputs) == 1 or state.by_column:
+        return False
+    if settings.backend == "numpy":  # Its loops hold the GIL.
+        return False
+    coupled = settings.rule == Rule.JOINT_PERCEPTRON or (settings.automatic and batch_size > 1)
+    return not coupled and examples.rows.size * state.n_outputs >= PIECE_OF_WORK // 4
+
+
+def _train_classes_apart(
+    state: State, train: Any, length: int, settings: Settings, watch: Watch
+) -> Any:
+    groups = shares(state.n_outputs, settings.threads)
+    parts = [_outputs(state, group) for group in groups]
+    # A row counts as one mistake, however many threads get it wrong.
+    mistaken = None if settings.has_cost else np.zeros(length, np.uint8)
+    outcomes = run_all(lambda part: train(part, mistaken), parts, settings.threads, watch)
+    for group, part in zip(groups, parts, strict=True):
+        state.bias[group], state.bias_sum[group] = part.bias, part.bias_sum
+    state.progress = parts[0].progress
+    losses, weights, _, finite, diverged = zip(*outcomes, strict=True)
+    mistakes = 0 if mistaken is None else int(np.count_nonzero(mistaken))
+    in_order = [loss for part in losses for loss in part]
+    return in_order, weights[0], mistakes, all(finite), any(diverged)
+
+
+def _outputs(state: State, group: slice) -> State:
+    """A view of some outputs' weights, with biases and counters on cache lines of their own."""
+    n = group.stop - group.start
+    biases = np.zeros(2 * n + 16)[8:-8].reshape(2, n)
+    biases[:] = state.bias[group], state.bias_sum[group]
+    return replace(
+        state,
+        stored=state.stored[group],
+        lag=None if state.lag is None else state.lag[group],
+        bias=biases[0],
+        bias_sum=biases[1],
+        first_class=group.start,
+        progress=state.progress.copy(),
+        spare_gradient=None,
+    )
+
+
+def penalty_of(state: State, settings: Settings) -> float:
+    if not (settings.has_cost and (settings.l1 or settings.l2)):
+        return 0.0
+    return float(settings.kernels.penalty(state, settings.l1, settings.l2))
+
+
+def check_overflow(state: State, settings: Settings, columns: Indices | None = None) -> None:
+    """The last step of a pass has no later score to show that it overflowed."""
+    if columns is None:
+        size = settings.kernels.penalty(state, 0.0, 1.0)
+    else:
+        touched = state.stored[:, columns]
+        size = np.einsum("kj,kj->", touched, touched)
+    if not math.isfinite(size + sum(state.bias.tolist())):
+        raise OverflowError
+
+
+def stable_eta(state: State, examples: Examples, settings: Settings, epoch: int) -> float:
+    """A rate at which no batch can overshoot: 1 over the most energy that one can hold."""
+    most, scaling = 0.0, state.scaling
+    for part in examples.rows.pieces(work=1 << 16):
+        piece = examples[part]
+        rows, everywhere = piece.rows, 0.0
+        x = (rows.values[rows.stored] if rows.sparse else rows.values).astype(np.float64)
+        if scaling:
+            columns = rows.indices[rows.stored] if rows.sparse else slice(None)
+            x = (x - scaling.center[columns]) * scaling.factor[columns]
+        if rows.sparse:
+            row_of = np.repeat(np.arange(len(rows)), np.diff(rows.indptr))
+            energy = np.bincount(row_of, x * x, len(rows))
+            if scaling:
+                everywhere = np.square(np.prod(scaling.table[4:, scaling.centred], axis=0)).sum()
+        else:
+            energy = np.square(x).sum(axis=1)
+        weights = 1.0 if piece.weights is None else piece.weights
+        most = max(most, float((weights * (energy + everywhere + 1.0)).max()))
+    epochs = range(epoch, epoch + len(settings.batch_sizes))
+    return 1.0 / (most * max(settings.batch_size_at(e, len(examples)) for e in epochs))
+
+
+class OnlineDescent:
+    """The epochs of an online learner's `fit`."""
+
+    def __init__(
+        self, model: Model, examples: Examples, settings: Settings, randomness: Randomness
+    ) -> None:
+        self.model, self.examples, self.settings = model, examples, settings
+        self.randomness, self.watch = randomness, Watch()
+        self.diverged = False
+        randomness.resume_order(len(examples))
+
+    def epoch(self) -> float:
+        state, settings, order = self.model.state, self.settings, self.randomness.next_order()
+        penalty = penalty_of(state, settings)
+        tally = run_pass(state, self.examples, settings, self.model.epochs, self.watch, order)
+        self.diverged |= tally.diverged
+        return tally.entry(settings, penalty)
+
+    def store(self) -> None:
+        """The kernels train the model's state in place."""
+
+    def finish(self) -> bool:
+        check_overflow(self.model.state, self.settings)
+        return self.diverged
+
+    def stable_eta(self) -> float:
+        return stable_eta(self.model.state, self.examples, self.settings, 0)

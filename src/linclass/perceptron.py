@@ -1,0 +1,40 @@
+"""Rosenblatt's perceptron."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from linclass._estimator.base import OnlineClassifier
+from linclass._estimator.docs import with_parameters
+from linclass._settings import Rule
+from linclass._types import Seed
+
+
+@with_parameters
+@dataclass(eq=False, repr=False)
+class Perceptron(OnlineClassifier):
+    """The perceptron, which learns from its mistakes alone.
+
+    For each row, w += eta·(t - prediction)·x, where t and the prediction are -1 or +1. If a
+    line separates the classes, it finds one in a finite number of steps.
+    """
+
+    _rule = Rule.PERCEPTRON
+
+    random_state: Seed = 1
+    _: KW_ONLY
+    shuffle: bool | None = None
+    margin: float = 0.0
+    pocket: bool = False
+    multiclass: Literal["ovr", "argmax"] = "ovr"
+
+    @property
+    def errors_(self) -> list[int]:
+        """The rows that caused an update, per epoch of `fit` and per call of `partial_fit`."""
+        return self._model.history.values
+
+    def activation(self, z: ArrayLike) -> Any:
+        """The unit step: +1 where z >= 0, and -1 elsewhere."""
+        return np.where(np.asarray(z) >= 0.0, 1.0, -1.0)[()]
