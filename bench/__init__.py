@@ -1,0 +1,1 @@
+"""Benchmarks of linclass beside its peers. Run `python -m bench --help` from the repository."""
