@@ -44,7 +44,7 @@ def parse(argv):
     add = parser.add_argument_group("sweep").add_argument
     add("--seed", type=int, default=0, help="which cases to draw (0)")
     add("--cases", type=int, default=60, help="how many (60)")
-    add("--work", type=float, default=1.0, help="cap on scikit-learn's estimated seconds (1)")
+    add("--work", type=float, default=2.5, help="cap on a call's estimated seconds (2.5)")
     return parser.parse_args(argv)
 
 

@@ -122,7 +122,7 @@ def time_row(learner, load, repeats):
     return {
         **{name: Seconds(time) for name, time in seconds.items()},
         "speed-up": Figure(seconds["scikit-learn"] / seconds["linclass"], at_least=2),
-        "accuracy": checks.accuracies([ours, theirs], X, y),
+        "accuracy": checks.accuracies([ours.predict(X), theirs.predict(X)], y),
     }
 
 

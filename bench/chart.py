@@ -16,6 +16,7 @@ def draw_speed_ups(rows, epochs, path):
     bars = [(*row["case"].split(", ", 1), row) for row in rows]
     names = list(dict.fromkeys(name for _, name, _ in bars))
     figure = Figure(figsize=(9, 1.5 + 0.62 * len(names)), layout="constrained")
+    figure.get_layout_engine().set(w_pad=0.15, h_pad=0.1)
     ax = figure.subplots()
     legend = {}
     for learner, name, row in bars:
@@ -30,9 +31,10 @@ def draw_speed_ups(rows, epochs, path):
 
     ax.set_yticks(range(len(names)), [n.replace(" x ", " × ").replace(", ", "\n") for n in names])
     ax.set_ylim(len(names) - 0.5, -0.5)
-    ax.set_xlim(0, 1.36 * max(1, *(row["speed-up"].value for row in rows)))
+    ax.set_xlim(0, 1.45 * max(1, *(row["speed-up"].value for row in rows)))
+    ax.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10])
     ax.xaxis.set_major_formatter("{x:g}×")
-    ax.tick_params(axis="y", length=0)
+    ax.tick_params(axis="y", length=0, pad=8)
     ax.spines[["top", "right", "left"]].set_visible(False)
     setting = f"Whole fit, {epochs} shuffled epochs, one thread of {cpu_name()}"
     ax.set_xlabel(f"{setting}; scikit-learn {version('scikit-learn')}", color=GREY, size=9)

@@ -23,6 +23,6 @@ def same_predictions(ours, theirs):
     return f"all but {differing} predictions" if differing else "same predictions"
 
 
-def accuracies(models, X, y):
-    """For runs that cannot be identical: each model's accuracy, in the order given."""
-    return " / ".join(f"{np.mean(model.predict(X) == y):.1%}" for model in models)
+def accuracies(predictions, y):
+    """For runs that cannot be identical: the accuracy of each, in the order given."""
+    return " / ".join(f"{np.mean(np.asarray(predicted) == y):.1%}" for predicted in predictions)

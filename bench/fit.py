@@ -75,7 +75,8 @@ def online_row(learner, load, target, repeats):
         row["floor"] = Seconds(seconds["floor"])
         row["times floor"] = Figure(time / row["floor"], at_most=1.5 if is_wide_binary else None)
     row["memory a row"] = memory_per_row(partial(ours().fit, X, y), len(X), target)
-    row["accuracy"] = checks.accuracies([models["linclass"], models["scikit-learn"]], X, y)
+    predictions = [models[name].predict(X) for name in ("linclass", "scikit-learn")]
+    row["accuracy"] = checks.accuracies(predictions, y)
     return row
 
 
