@@ -261,7 +261,8 @@ def sparse_rows(args):
 
 
 def files(args):
-    """`save` is atomic, and the pickle is a plain write. An import includes starting Python."""
+    """`save` is atomic and waits for the disk; the pickle is a plain write.
+    An import includes starting Python."""
     for action in ("save", "load"):
         yield f"{action}, 10 classes x 784", partial(file_row, args, action)
     for module in ("sklearn.linear_model", "numpy"):
