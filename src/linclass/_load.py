@@ -31,7 +31,7 @@ def load(path: str | os.PathLike[str]) -> Estimator:
         try:
             contents = archive.read(file)
             estimator: Estimator = _KINDS[contents["estimator"]]()
-            if not contents["attributes"].keys() <= {*settings_of(type(estimator)), "_requests"}:
+            if not contents["attributes"].keys() <= {*settings_of(estimator._class), "_requests"}:
                 raise ValueError("unknown parameters")
             estimator.__setstate__(contents)
         except (NewerFormatError, MemoryError):

@@ -116,12 +116,11 @@ def resolve(parameters: Mapping[str, Any], rule: Rule, online: bool) -> Settings
     return settings
 
 
-def count_threads(n_jobs: object) -> int:
+def count_threads(n_jobs: Any) -> int:
     if n_jobs is None:
         return 1
     if not _is_whole(n_jobs, least=-math.inf) or n_jobs == 0:
         raise _bad("n_jobs", n_jobs, "None, a number of threads, or -1 for all cores")
-    assert isinstance(n_jobs, int | np.integer)
     return int(n_jobs) if n_jobs > 0 else max((os.cpu_count() or 1) + 1 + int(n_jobs), 1)
 
 
@@ -144,14 +143,15 @@ def _bad(name: str, value: object, wanted: str) -> ValueError:
     return ValueError(f"{name} must be {wanted}, not {value!r}.")
 
 
-def _is_whole(value: object, least: float) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool) and value >= least
+def _is_whole(value: Any, least: float) -> bool:
+    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return whole and bool(value >= least)
 
 
-def _is_size(value: object) -> bool:
+def _is_size(value: Any) -> bool:
     """A finite number that is not negative."""
     real = isinstance(value, float | int | np.floating | np.integer) and not isinstance(value, bool)
-    return real and 0 <= value < math.inf  # type: ignore[operator]
+    return real and bool(0 <= value < math.inf)
 
 
 class _Checked:

@@ -3,7 +3,7 @@
 import inspect
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import cache
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from linclass._model.slot import Slot
 from linclass._settings import Rule, Settings, resolve
@@ -26,6 +26,10 @@ def settings_of(cls: type) -> tuple[str, ...]:
 class Parameters:
     _rule: ClassVar[Rule]
     _online: ClassVar[bool] = False
+    if TYPE_CHECKING:
+
+        @property
+        def _slot(self) -> Slot: ...
 
     eta: float | Literal["auto"] = "auto"
     n_iter: int = 10
@@ -47,7 +51,6 @@ class Parameters:
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)
-        self._slot: Slot
         object.__setattr__(self, "_slot", Slot())
         return self
 
@@ -56,17 +59,21 @@ class Parameters:
         if self._slot.model is not None or self._slot.settings is not None:
             self._slot.forget_settings()
 
+    @property
+    def _class(self) -> type:
+        return type(self)
+
     def _settings(self) -> Settings:
-        parameters = {name: getattr(self, name) for name in settings_of(self.__class__)}
+        parameters = {name: getattr(self, name) for name in settings_of(self._class)}
         return resolve(parameters, self._rule, self._online)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's parameters, as a dict. None is an estimator, so `deep` is moot."""
-        return {name: getattr(self, name) for name in defaults_of(self.__class__)}
+        return {name: getattr(self, name) for name in defaults_of(self._class)}
 
     def set_params(self, **params: Any) -> Self:
         """Change parameters by name, and return self. The next training call checks them."""
-        known = defaults_of(self.__class__)
+        known = defaults_of(self._class)
         unknown = params.keys() - known.keys()
         if unknown:
             raise ValueError(
@@ -78,7 +85,7 @@ class Parameters:
         return self
 
     def __repr__(self) -> str:
-        defaults = defaults_of(self.__class__)
+        defaults = defaults_of(self._class)
         changed = (
             f"{name}={value!r}"
             for name, value in self.get_params().items()

@@ -13,7 +13,7 @@ _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
 def read_sparse(X: Data) -> Rows:
     if X.ndim > 2:
         raise ValueError(f"X must have 2 dimensions, not {X.ndim}.")
-    shape = (1, *X.shape) if X.ndim == 1 else X.shape
+    shape = (X.shape[0] if X.ndim == 2 else 1, X.shape[-1])
     matrix = X
     if X.format != "csr":
         _check_before_conversion(X)

@@ -19,7 +19,7 @@ class Backup:
         self._save(slice(None) if columns is None else columns)
 
     def _tables(self) -> list[Floats]:
-        tables = (self.state.stored, self.state.lag, self.scaling and self.scaling.table)
+        tables = (self.state.stored, self.state.lag, self.scaling.table if self.scaling else None)
         return [table for table in tables if table is not None]
 
     def _save(self, columns: Indices | slice) -> None:

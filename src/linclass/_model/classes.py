@@ -42,7 +42,8 @@ class Classes:
                 f"y has the label {error.args[0]!r}, which is not among the classes "
                 f"{_brief(self.values)}. To add it, call partial_fit with a larger `classes`."
             ) from None
-        return labels if positions == list(range(len(found))) else np.int16(positions)[labels]  # type: ignore[index]
+        unmoved = positions == list(range(len(found)))
+        return labels if unmoved else np.array(positions, np.int16)[labels]
 
     def sources_in(self, old: "Classes") -> Array | None:
         """Each class's position in `old`, or -1. None if the outputs stay as they are."""

@@ -14,7 +14,7 @@ from linclass._training.least_squares import (
     local_objective,
     put_weights,
 )
-from linclass._types import Floats
+from linclass._types import Array, Floats
 
 _DEFAULT_RIDGE = 5.0  # In rows' worth of weight: l2 = 5 / n.
 
@@ -111,7 +111,7 @@ class ConjugateGradients(FixedSteps):
         self.direction += self.downhill
         self.steepness = steepness
 
-    def _remember_gradient(self, active: Floats) -> None:
+    def _remember_gradient(self, active: Array) -> None:
         if self.n_past < self.past.shape[1]:
             unit = self.downhill * np.where(active, self.steepness**-0.5, 0.0)
             self.past[:, self.n_past] = unit.T

@@ -98,7 +98,8 @@ class FromMoments:
         return 0.5 * (scatter + self.weight * miss * miss), centred + self.pull * miss
 
     def curve(self, direction: Floats) -> Floats:
-        return self.xx @ direction + self.pull * (self.mean @ direction)
+        curved: Floats = self.xx @ direction + self.pull * (self.mean @ direction)
+        return curved
 
 
 def gradient_of(
@@ -162,7 +163,7 @@ def moments_pay(state: State, n_bytes: int, settings: Settings) -> bool:
 
 def columns_to_train(state: State, in_use: Indices) -> Indices:
     """Hashed text leaves most columns empty, and a zero weight there stays zero."""
-    wanted = state.stored.any(axis=0)
+    wanted = np.asarray(state.stored.any(axis=0))
     wanted[in_use] = True
     return np.flatnonzero(wanted).astype(np.int32)
 

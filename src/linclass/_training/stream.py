@@ -124,11 +124,11 @@ def _columns_at_stake(state: State, rows: Rows) -> Indices | None:
     """The columns that these rows can change, or None if that is about all."""
     if not rows.sparse or 16 * rows.size > state.n_columns:
         return None
-    columns = rows.indices[rows.stored].astype(np.int32)
+    columns: Indices = rows.indices[rows.stored].astype(np.int32)
     if state.scaling:
         columns = np.concatenate([columns, state.scaling.centred])
     columns.sort()
-    return columns[np.diff(columns, prepend=-1) != 0]
+    return columns.compress(np.diff(columns, prepend=-1))
 
 
 def _count_classes(model: Model, labels: Codes, weights: Floats | None) -> None:
