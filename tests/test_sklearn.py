@@ -180,7 +180,7 @@ class TestMetaEstimators:
     @binary_and_multiclass
     def test_calibration_turns_scores_into_probabilities(self, learner, n_classes, backend):
         X, y = make_data(90, n_classes=n_classes, noise=0.1)
-        model = learner(n_iter=4, random_state=0, backend=backend)
+        model = learner(random_state=0, backend=backend)
         calibrated = CalibratedClassifierCV(model, cv=2).fit(X, y)
         assert_close(calibrated.predict_proba(X).sum(axis=1), np.ones(90))
         assert calibrated.score(X, y) > 0.8

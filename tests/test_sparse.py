@@ -263,6 +263,12 @@ class TestRefused:
         with pytest.raises(ValueError, match=rf"{name}.* row {row}, column {column}"):
             call(form(X))
 
+    def test_a_lil_matrix_whose_lists_disagree_is_refused(self, call):
+        X = sparse.lil_array(counts()[0])
+        X.data[-1].pop()
+        with pytest.raises(ValueError, match="malformed"):
+            call(X)
+
     def test_complex_values_are_refused(self, call):
         with pytest.raises((ValueError, TypeError), match=r"[Cc]omplex"):
             call(sparse.csr_array(counts()[0] * 1j))
