@@ -1,7 +1,15 @@
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 
-settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
+# Shrinking a failure takes many seconds, so it waits for --hypothesis-profile=thorough.
+settings.register_profile("thorough", max_examples=1000, deadline=None, database=None)
+settings.register_profile(
+    "quick",
+    settings.get_profile("thorough"),
+    max_examples=30,
+    derandomize=True,
+    phases=[Phase.explicit, Phase.generate],
+)
 settings.load_profile("quick")
 
 
