@@ -27,6 +27,8 @@ c_args = [
   # These let sqrt and selects vectorise. Neither changes a result.
   '-fno-math-errno',
   '-fno-trapping-math',
+  # Merged into one function, the specialised loops would exhaust the optimiser.
+  '-fno-inline-functions-called-once',
 )
 
 variants = {'_core': []}

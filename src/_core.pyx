@@ -12,12 +12,16 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 from numpy.random cimport bitgen_t
 
-from kernels.epoch cimport LEARN_BATCHES, LEARN_ROWS, SUM_GRADIENT, run_task
+from kernels.batches cimport Batch, gather_gradient, learn_batches
+from kernels.epoch cimport learn_rows
 from kernels.job cimport Job, Settings
+from kernels.lookahead cimport CACHE_LINE, Lookahead
 from kernels.order cimport shuffle_down
-from kernels.predict cimport score_rows
-from kernels.rows cimport CACHE_LINE, FLOAT32, FLOAT64, INT64, UINT8, Reader, Row, read_row
-from kernels.rules cimport ADALINE, JOINT_PERCEPTRON, PERCEPTRON, Outputs
+from kernels.predict cimport room_to_score, score_rows
+from kernels.rows cimport (
+    FLOAT32, FLOAT64, INT64, UINT8, Reader, Row, plan_lookahead, read_in_turn,
+)
+from kernels.rules cimport ADALINE, JOINT_PERCEPTRON, PERCEPTRON, Outputs, settle_log_loss
 from kernels.scaling cimport (
     KEEP_ON_SWITCH, Columns, Keep, observe_rows, publish_bias, publish_weights, rescale_column,
 )
@@ -35,27 +39,16 @@ ctypedef fused Index:
 cdef int32_t NOTHING = 0
 
 include "kernels/binding.pxi"
+include "kernels/loops.pxi"
 include "kernels/shortcut.pxi"
 
 
 # The kernels are inline all the way down. Each is compiled once, here, for all its callers.
 
-cdef int learn(Job* job) except -1 nogil:
-    if job.batch_size == 1:
-        return run_task(job, LEARN_ROWS)
-    return run_task(job, LEARN_BATCHES)
-
-
-cdef bint score_all(
-    const Reader* X, const Weights* w, double* scores, int16_t* labels
-) noexcept nogil:
-    return score_rows(X, w, scores, labels)
-
-
 cdef void observe_all(
-    const Reader* X, const double* row_weights, const Columns* c, Progress* progress, double reach
+    Reader X, const double* row_weights, const Columns* c, Progress* progress, double reach
 ) noexcept nogil:
-    observe_rows(X, row_weights, c, progress, reach)
+    observe_rows(&X, row_weights, c, progress, reach)
 
 
 cdef double sum_penalty(
@@ -78,13 +71,10 @@ def run_epoch(
 ):
     cdef list owned = []
     cdef Job job = bind_job(examples, settings, state, watch, owned)
-    cdef Py_ssize_t row_bytes = job.X.capacity * job.X.itemsize
     require(job.labels != NULL and batch_size > 0, "examples")
     job.batch_size, job.X.reach = batch_size, reach
     if order is not None:
         job.order, job.length = first_int(order), order.shape[0]
-        if job.X.n_rows * row_bytes > 1 << 19:
-            job.lookahead = 8 if job.X.sparse else max(1, min(4096 // row_bytes, 24))
     if batch_size > 1:
         bind_gradient(&job, state.gradient())
     if mistaken is not None:
@@ -114,7 +104,7 @@ def observe(rows, const double[::1] row_weights, state, double reach):
     cdef Progress* progress = bind_progress(state)
     X.factor = NULL
     with nogil:
-        observe_all(&X, weights, &columns, progress, reach)
+        observe_all(X, weights, &columns, progress, reach)
 
 
 def rescale(state, const int32_t[::1] columns, bint may_center, int keep):
@@ -162,16 +152,15 @@ def score(rows, double[:, :] coef, double[::1] intercept, double[:, ::1] z, int1
     cdef Reader X = bind_rows(rows, None, owned)
     cdef Weights w = bind_table(coef, intercept, X.sparse)
     cdef int16_t* chosen = <int16_t*>bind_labels(labels, X.n_rows)
-    cdef double* scores
+    cdef double* room = <double*>scratch(owned, room_to_score(&w))
+    cdef double* scores = NULL
     cdef bint finite
     require(w.n_columns == X.n_columns and X.n_rows > 0, "widths")
     if chosen == NULL:
         require(z is not None and z.shape[0] == X.n_rows and z.shape[1] == w.n_outputs, "scores")
         scores = &z[0, 0]
-    else:
-        scores = <double*>scratch(owned, w.n_outputs * sizeof(double))
     with nogil:
-        finite = score_all(&X, &w, scores, chosen)
+        finite = score_all(&X, &w, room, scores, chosen)
     return finite
 
 
@@ -199,9 +188,11 @@ def stage_moments(examples, const double[::1] pivot, Py_ssize_t first_class, dou
     require(not X.sparse and labels != NULL and pivot.shape[0] == d, "examples")
     require(out.shape[0] == X.n_rows and n_outputs > 0, "blocks")
     cdef const double* origin = &pivot[0]
+    cdef Lookahead ahead
+    plan_lookahead(&X, &ahead, 1, False)
     with nogil:
         for i in range(X.n_rows):
-            row, line = read_row(&X, i), &out[i, 0]
+            row, line = read_in_turn(&X, i), &out[i, 0]
             if weights != NULL:
                 root = sqrt(weights[i])
             for j in range(d):

@@ -30,7 +30,7 @@ cdef inline Py_ssize_t line_in_use(const Job* job, Py_ssize_t i) noexcept nogil:
     return line_start(&job.weights, job.gradient.touched[i] if job.X.sparse else i)
 
 
-cdef inline int add_gradient(Job* job, Batch* batch, bint stepping) except -1 nogil:
+cdef inline int gather_gradient(Job* job, Batch* batch, bint stepping) except -1 nogil:
     """Add Σ weight·error·x to the gradient. Without labels, every target is 0."""
     cdef Py_ssize_t position, i, k
     cdef double weight
@@ -53,7 +53,7 @@ cdef inline int add_gradient(Job* job, Batch* batch, bint stepping) except -1 no
             find_errors(job.settings.rule, &job.outputs, job.labels[i], weight, 0.0)
         add_outer(&job.weights, job.gradient.table, job.outputs.errors, &row, weight)
         if job.settings.fit_intercept:
-            axpy(job.gradient.bias, job.outputs.errors, job.outputs.count, weight)
+            axpy(job.gradient.bias, job.outputs.errors, job.outputs.count, weight, NULL)
         if stepping:
             batch.rows += 1.0
             batch.weight += weight
@@ -70,13 +70,13 @@ cdef inline double energy_along_gradient(Job* job, const Batch* batch) except -1
     a single row does.
     """
     cdef Py_ssize_t position, i, k
-    cdef double reach = 0.0, length = dot(job.gradient.bias, job.gradient.bias, job.outputs.count)
+    cdef double reach = 0.0, length = dot(job.gradient.bias, job.gradient.bias, job.outputs.count, NULL)
     cdef double* line
     cdef double* moved = job.outputs.z
     cdef Row row
     for i in range(lines_in_use(job)):
         line = job.gradient.table + line_in_use(job, i)
-        length += dot(line, line, line_length(&job.weights))
+        length += dot(line, line, line_length(&job.weights), NULL)
     for position in range(batch.start, batch.stop):
         i = visit(job, position)
         if weight_of(job, i) != 0.0:
@@ -84,7 +84,7 @@ cdef inline double energy_along_gradient(Job* job, const Batch* batch) except -1
             multiply(&job.weights, job.gradient.table, 0.0, &row, moved)
             for k in range(job.outputs.count):
                 moved[k] += job.gradient.bias[k]
-            reach += weight_of(job, i) * dot(moved, moved, job.outputs.count)
+            reach += weight_of(job, i) * dot(moved, moved, job.outputs.count, NULL)
     return reach / length / job.progress.heaviest if length > 0.0 else 0.0
 
 
@@ -94,17 +94,17 @@ cdef inline void spend_gradient(Job* job, double eta) noexcept nogil:
     cdef double gain = eta / job.progress.scale
     for i in range(lines_in_use(job)):
         start = line_in_use(job, i)
-        axpy(job.weights.stored + start, job.gradient.table + start, length, gain)
+        axpy(job.weights.stored + start, job.gradient.table + start, length, gain, NULL)
         if job.weights.lag != NULL:
             axpy(
                 job.weights.lag + start, job.gradient.table + start, length,
-                gain * job.progress.lead,
+                gain * job.progress.lead, NULL
             )
         fill(job.gradient.table + start, length, 0.0)
         if job.X.sparse:
             job.gradient.marks[job.gradient.touched[i]] = False
     job.gradient.n_touched = 0
-    axpy(job.weights.bias, job.gradient.bias, job.outputs.count, eta)
+    axpy(job.weights.bias, job.gradient.bias, job.outputs.count, eta, NULL)
     fill(job.gradient.bias, job.outputs.count, 0.0)
 
 
@@ -142,7 +142,7 @@ cdef inline int learn_batches(Job* job) except -1 nogil:
         batch.start, batch.stop = batch.stop, min(batch.stop + job.batch_size, job.length)
         for k in range(job.outputs.count):
             job.gradient.losses_before[k] = job.outputs.losses[k]
-        add_gradient(job, &batch, True)
+        gather_gradient(job, &batch, True)
         if not job.tally.finite:
             break
         if batch.rows == 0.0:

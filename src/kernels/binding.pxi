@@ -16,6 +16,14 @@ cdef void* scratch(list owned, Py_ssize_t size) except NULL:
     return <void*>((<size_t>cnp.PyArray_DATA(array) + CACHE_LINE) & ~(<size_t>CACHE_LINE - 1))
 
 
+cdef double* room_for_two_rows(list owned, Py_ssize_t capacity) except NULL:
+    return <double*>scratch(owned, 2 * (capacity * sizeof(double) + CACHE_LINE))
+
+
+cdef size_t table_size(const Weights* w) noexcept:
+    return ((line_count(w) - 1) * w.stride + line_length(w)) * sizeof(double)
+
+
 cdef bint bind_values(Reader* X, cnp.ndarray values) noexcept:
     """False if the kernels cannot read this array in place."""
     cdef int dtype = cnp.PyArray_TYPE(values)
@@ -67,7 +75,7 @@ cdef Reader bind_rows(rows, scaling, list owned) except *:
         X.columns = <int32_t*>scratch(owned, X.capacity * sizeof(int32_t))
     else:
         X.capacity = X.n_columns
-    X.values = <double*>scratch(owned, X.capacity * sizeof(double))
+    X.values = room_for_two_rows(owned, X.capacity)
     return X
 
 
@@ -86,7 +94,7 @@ cdef Weights bind_table(double[:, :] table, double[::1] bias, bint by_column) ex
     require(line_length(&w) < 2 or table.strides[not by_column] == sizeof(double), "layouts")
     w.stride = table.strides[by_column] // sizeof(double) if line_count(&w) > 1 else 0
     w.stored, w.bias = &table[0, 0] if w.n_columns else NULL, &bias[0]
-    w.lag = w.bias_sum = NULL
+    w.lag = w.bias_sum = w.softened = NULL
     return w
 
 
@@ -165,6 +173,8 @@ cdef int start_job(Job* job, settings, state, list owned) except -1:
     fill(job.outputs.unlogged, count, 1.0)
     job.gradient.losses_before, job.gradient.losses_after = numbers + 4 * room, numbers + 5 * room
     job.tally.finite = True
+    if not job.X.sparse and (job.settings.l1 or job.progress.threshold):
+        job.weights.softened = <double*>scratch(owned, table_size(&job.weights))
     return 0
 
 

@@ -1,19 +1,13 @@
-"""One pass over the rows, for every rule and every kind of input."""
+"""Learning from one row at a time, for every rule and every kind of input."""
 
 from libc.math cimport isfinite
 
-from kernels.batches cimport Batch, add_gradient, learn_batches
 from kernels.job cimport Job, visit, weight_of
 from kernels.rows cimport Row, read_row
-from kernels.rules cimport ADALINE, find_errors, settle_log_loss
+from kernels.rules cimport ADALINE, find_errors
 from kernels.steps cimport finish_step, may_blow_up, pay_penalties, row_energy, step_size
 from kernels.vectors cimport axpy
 from kernels.weights cimport add_outer, net_input
-
-cdef enum Task:
-    LEARN_ROWS
-    LEARN_BATCHES
-    SUM_GRADIENT
 
 
 cdef inline void step_along_row(Job* job, const Row* row, double eta) noexcept nogil:
@@ -22,7 +16,7 @@ cdef inline void step_along_row(Job* job, const Row* row, double eta) noexcept n
     if job.weights.lag != NULL:
         add_outer(&job.weights, job.weights.lag, job.outputs.errors, row, gain * job.progress.lead)
     if job.settings.fit_intercept:
-        axpy(job.weights.bias, job.outputs.errors, job.outputs.count, eta)
+        axpy(job.weights.bias, job.outputs.errors, job.outputs.count, eta, NULL)
 
 
 cdef inline int learn_rows(Job* job) except -1 nogil:
@@ -55,44 +49,3 @@ cdef inline int learn_rows(Job* job) except -1 nogil:
                     eta * weight * energy, job.outputs.errors[k] * job.outputs.errors[k]
                 )
     return 0
-
-
-cdef inline int run_specialised(Job* shared, Task task, bint sparse, bint binary) except -1 nogil:
-    """Run a task. Inlined with constant flags, each call compiles to a loop of its own.
-
-    The job is copied, and a lone output moved into locals, so that they can live in registers.
-    """
-    cdef Job job = shared[0]
-    cdef double z = 0.0, error = 0.0, loss = 0.0, unlogged = 1.0, bias = job.weights.bias[0]
-    cdef Batch everything
-    cdef Py_ssize_t k
-    job.X.sparse = job.weights.by_column = sparse
-    if binary:
-        job.outputs.count = job.weights.n_outputs = 1
-        job.outputs.z, job.outputs.errors, job.weights.bias = &z, &error, &bias
-        job.outputs.losses, job.outputs.unlogged = &loss, &unlogged
-
-    if task == LEARN_ROWS:
-        learn_rows(&job)
-    elif task == LEARN_BATCHES:
-        learn_batches(&job)
-    else:
-        everything.start, everything.stop = 0, job.length
-        add_gradient(&job, &everything, False)
-
-    for k in range(job.outputs.count):
-        settle_log_loss(&job.outputs.losses[k], &job.outputs.unlogged[k])
-    if binary:
-        shared.outputs.losses[0], shared.weights.bias[0] = loss, bias
-    shared.progress, shared.tally = job.progress, job.tally
-    return 0
-
-
-cdef inline int run_task(Job* job, Task task) except -1 nogil:
-    if job.X.sparse:
-        if job.outputs.count == 1:
-            return run_specialised(job, task, True, True)
-        return run_specialised(job, task, True, False)
-    if job.outputs.count == 1:
-        return run_specialised(job, task, False, True)
-    return run_specialised(job, task, False, False)

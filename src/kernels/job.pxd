@@ -36,7 +36,7 @@ cdef struct Job:
     const int16_t* labels
     const double* row_weights  # NULL for all ones
     const int32_t* order  # NULL for the rows as given
-    Py_ssize_t length, batch_size, lookahead
+    Py_ssize_t length, batch_size
     Settings settings
     Weights weights
     Progress progress
@@ -68,16 +68,18 @@ cdef inline Py_ssize_t visit(Job* job, Py_ssize_t position) except -1 nogil:
     if job.rows_to_check < 0:
         stay_responsive(job)
     if job.order == NULL:
+        if not job.X.sparse:
+            prefetch_row(&job.X, position + job.X.distance)
         return position
-    if job.lookahead and position + 2 * job.lookahead < job.length:
+    if position + 2 * job.X.distance < job.length:
         # Shuffled rows miss the cache, so fetch the ones due next.
-        due = job.order[position + job.lookahead]
+        due = job.order[position + job.X.distance]
         prefetch_row(&job.X, due)
         prefetch(job.labels + due)
         if job.row_weights != NULL:
             prefetch(job.row_weights + due)
         if job.X.sparse:
-            prefetch_row_bounds(&job.X, job.order[position + 2 * job.lookahead])
+            prefetch_row_bounds(&job.X, job.order[position + 2 * job.X.distance])
     return job.order[position]
 
 

@@ -4,14 +4,11 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, isfinite, sqrt
 from libc.stdint cimport int32_t
 
-from kernels.rows cimport Reader, Row, read_row
-from kernels.shims cimport check_index
-from kernels.vectors cimport clamp, soft
+from kernels.lookahead cimport Lookahead, fetch_some
+from kernels.rows cimport Reader, Row, plan_lookahead, read_in_turn
+from kernels.shims cimport Unshared, check_index
+from kernels.vectors cimport BLOCK, clamp, soft
 from kernels.weights cimport Progress, Weights, line_count, line_length, line_start, place
-
-cdef extern from *:
-    # Without this promise the compiler gives up on vectorising a loop over six arrays.
-    ctypedef double* Unshared "double* __restrict"
 
 # In the order of linclass._state.Keep.
 cdef enum Keep:
@@ -55,17 +52,19 @@ cdef inline double tamed(const Columns* c, Py_ssize_t j, double x, double reach)
 
 
 cdef inline void observe_rows(
-    const Reader* X, const double* row_weights, const Columns* c, Progress* progress, double reach
+    Reader* X, const double* row_weights, const Columns* c, Progress* progress, double reach
 ) noexcept nogil:
     """Add the rows to the statistics. `X` must give raw values."""
     cdef Py_ssize_t i, p, j
     cdef double weight
     cdef Row row
+    cdef Lookahead ahead
+    plan_lookahead(X, &ahead, 1, False)
     for i in range(X.n_rows):
         weight = 1.0 if row_weights == NULL else row_weights[i]
         if weight == 0.0:
             continue
-        row = read_row(X, i)
+        row = read_in_turn(X, i)
         progress.observed += weight
         if row.sparse:
             for p in range(row.size):
@@ -78,7 +77,12 @@ cdef inline void observe_rows(
             for j in range(row.size):
                 X.values[j] = tamed(c, j, row.values[j], reach)
             row.values = X.values
-        tally(row.values, row.size, weight, c.count, c.pivot, c.total, c.squares)
+        j = 0
+        while j + BLOCK <= row.size:
+            tally(row.values + j, BLOCK, weight, c.count + j, c.pivot + j, c.total + j, c.squares + j)
+            fetch_some(row.ahead)
+            j += BLOCK
+        tally(row.values + j, row.size - j, weight, c.count + j, c.pivot + j, c.total + j, c.squares + j)
 
 
 cdef inline void reexpress(

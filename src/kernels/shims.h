@@ -6,6 +6,15 @@
 #undef CYTHON_INLINE
 #define CYTHON_INLINE inline __attribute__((always_inline))
 
+typedef double Quad __attribute__((vector_size(32), aligned(8)));
+#define quad(a, b, c, d) ((Quad){a, b, c, d})
+#define load(source) (*(const Quad *)(source))
+#define store(target, value) (*(Quad *)(target) = (value))
+typedef int IntQuad __attribute__((vector_size(16)));
+#define widen_bytes(x) \
+    ({ IntQuad i = {(x)[0], (x)[1], (x)[2], (x)[3]}; quad(i[0], i[1], i[2], i[3]); })
+#define lane(value, index) ((value)[index])
+
 #define prefetch(address) __builtin_prefetch(address)
 
 #if defined(__x86_64__)

@@ -1,4 +1,15 @@
 cdef extern from "shims.h" nogil:
+    # Four doubles. Cython takes it for a number, and C applies + and * to each lane.
+    ctypedef double Quad
+    Quad quad(double a, double b, double c, double d)
+    Quad load(const double* source)
+    void store(double* target, Quad value)
+    Quad widen_bytes(const unsigned char* source)
+    double lane(Quad value, int index)
+
+    # A pointer to memory that no other argument reaches, so that loops over it vectorise.
+    ctypedef double* Unshared "double* __restrict"
+
     void prefetch(const void* address)
     bint has_avx2()
     void check_index(Py_ssize_t index, Py_ssize_t size)

@@ -17,6 +17,7 @@ cdef class Shortcut:
     cdef Progress* progress
     cdef Columns columns
     cdef Weights published
+    cdef double* room
     cdef bint is_open, learns, is_published
     cdef Py_ssize_t most_rows, history_limit, tamed_after
     cdef double reach
@@ -42,22 +43,18 @@ cdef class Shortcut:
 
         cdef Py_ssize_t count = self.job.weights.n_outputs, width = self.job.weights.n_columns
         self.job.X.n_columns = self.job.X.capacity = width
-        self.job.X.values = <double*>scratch(self.owned, width * sizeof(double))
+        self.job.X.values = room_for_two_rows(self.owned, width)
         if state.scaling is not None:
             self.owned.append(state.scaling.table)
             self.columns = bind_columns(state.scaling, width)
             bind_scaling(&self.job.X, state.scaling)
         self.published = self.job.weights
-        self.published.stored = <double*>scratch(self.owned, self.table_size())
+        self.published.stored = <double*>scratch(self.owned, table_size(&self.published))
         self.published.bias = <double*>scratch(self.owned, count * sizeof(double))
-        self.job.outputs.z = <double*>scratch(self.owned, count * sizeof(double))
+        self.room = <double*>scratch(self.owned, room_to_score(&self.published))
         if settings is not None:
             self.prepare_to_learn(model, settings)
         self.is_open = True
-
-    cdef size_t table_size(self) noexcept:
-        cdef Weights* w = &self.job.weights
-        return ((w.n_outputs - 1) * w.stride + w.n_columns) * sizeof(double)
 
     cdef int prepare_to_learn(self, model, settings) except -1:
         cdef Weights* w = &self.job.weights
@@ -72,10 +69,10 @@ cdef class Shortcut:
         if model.state.scaling is not None and settings.automatic:
             self.reach = model.state.scaling.REACH
             self.tamed_after = model.state.scaling.TAMED_AFTER
-        self.protect(w.stored, self.table_size())
+        self.protect(w.stored, table_size(w))
         self.protect(w.bias, w.n_outputs * sizeof(double))
         if w.lag != NULL:
-            self.protect(w.lag, self.table_size())
+            self.protect(w.lag, table_size(w))
             self.protect(w.bias_sum, w.n_outputs * sizeof(double))
         if self.columns.count != NULL:
             self.protect(self.columns.count, 6 * w.n_columns * sizeof(double))
@@ -171,7 +168,7 @@ cdef class Shortcut:
             raw.factor = NULL
             if job.progress.rows >= max(job.length, self.tamed_after):
                 job.X.reach = self.reach
-            observe_all(&raw, NULL, &self.columns, &job.progress, job.X.reach)
+            observe_all(raw, NULL, &self.columns, &job.progress, job.X.reach)
             for j in range(raw.n_columns):
                 if not rescale_column(
                     &self.columns, &job.weights, &job.progress, j,
@@ -209,7 +206,7 @@ cdef class Shortcut:
         cdef cnp.ndarray array = self.take_rows(X, &reader)
         if array is None or not self.ready_to_predict():
             return None
-        if not score_all(&reader, &self.published, self.job.outputs.z, labels):
+        if not score_all(&reader, &self.published, self.room, NULL, labels):
             return None
         if cnp.PyArray_NDIM(array) == 1:
             return self.class_scalars[labels[0]]
@@ -229,6 +226,6 @@ cdef class Shortcut:
         cdef int one_row = cnp.PyArray_NDIM(array) == 1
         cdef int ndim = 1 - one_row + (self.published.n_outputs > 1)
         cdef cnp.ndarray z = cnp.PyArray_EMPTY(ndim, &shape[one_row], cnp.NPY_FLOAT64, 0)
-        if not score_all(&reader, &self.published, <double*>cnp.PyArray_DATA(z), NULL):
+        if not score_all(&reader, &self.published, self.room, <double*>cnp.PyArray_DATA(z), NULL):
             return None
         return z if ndim else z[()]

@@ -15,7 +15,7 @@ cdef inline double row_energy(Job* job, const Row* row, double weight) noexcept 
         job.progress.heaviest = max(job.progress.heaviest, weight)
     if job.settings.rule < ADALINE or not (job.settings.automatic or job.settings.rule == ADALINE):
         return 1.0
-    cdef double energy = dot(row.values, row.values, row.size) + job.settings.fit_intercept
+    cdef double energy = dot(row.values, row.values, row.size, row.ahead) + job.settings.fit_intercept
     if job.settings.automatic:
         job.progress.energy_sum += energy
         job.progress.energy_rows += 1.0

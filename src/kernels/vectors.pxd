@@ -1,7 +1,12 @@
 """Arithmetic on contiguous doubles. Sums have a fixed order, so every CPU gets the same bits."""
 
+from kernels.lookahead cimport Lookahead, fetch_some
+from kernels.shims cimport Quad, lane, load, quad, store
+
 cdef enum:
-    LANES = 16
+    # The values that a loop takes per turn. Shorter rows are summed left to right, as by hand:
+    # one rounding can flip a perceptron's path.
+    BLOCK = 16
 
 
 cdef inline double clamp(double value, double low, double high) noexcept nogil:
@@ -13,55 +18,92 @@ cdef inline double soft(double value, double threshold) noexcept nogil:
     return value - clamp(value, -threshold, threshold)
 
 
-cdef inline double term(double w, double x, bint softened, double threshold) noexcept nogil:
-    return (soft(w, threshold) if softened else w) * x
-
-
-cdef inline double sum_terms(
-    const double* w, const double* x, Py_ssize_t n, bint softened, double threshold
+cdef inline double dot(
+    const double* w, const double* x, Py_ssize_t n, Lookahead* ahead
 ) noexcept nogil:
-    cdef double[LANES] lanes
-    cdef double total
-    cdef Py_ssize_t lane, j
-
-    if n < LANES:
-        # Left to right, as by hand: one rounding can flip a perceptron's path.
-        total, j = term(w[0], x[0], softened, threshold), 1
-    else:
-        for lane in range(LANES):
-            lanes[lane] = term(w[lane], x[lane], softened, threshold)
-        j = LANES
-        while j + LANES <= n:
-            for lane in range(LANES):
-                lanes[lane] += term(w[j + lane], x[j + lane], softened, threshold)
-            j += LANES
-        for lane in range(4):
-            lanes[lane] = (lanes[lane] + lanes[lane + 8]) + (lanes[lane + 4] + lanes[lane + 12])
-        while j + 4 <= n:
-            for lane in range(4):
-                lanes[lane] += term(w[j + lane], x[j + lane], softened, threshold)
-            j += 4
-        total = (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
-    while j < n:
-        total += term(w[j], x[j], softened, threshold)
-        j += 1
+    cdef Quad[4] sums
+    cdef double total = 0.0
+    cdef Py_ssize_t q, j = 0
+    if n >= BLOCK:
+        for q in range(4):
+            sums[q] = load(w + 4 * q) * load(x + 4 * q)
+        fetch_some(ahead)
+        j = BLOCK
+        while j + BLOCK <= n:
+            for q in range(4):
+                sums[q] += load(w + j + 4 * q) * load(x + j + 4 * q)
+            fetch_some(ahead)
+            j += BLOCK
+        for q in range(3):
+            if j + 4 <= n:
+                sums[q] += load(w + j) * load(x + j)
+                j += 4
+        sums[0] = (sums[0] + sums[1]) + (sums[2] + sums[3])
+        total = (lane(sums[0], 0) + lane(sums[0], 2)) + (lane(sums[0], 1) + lane(sums[0], 3))
+    # A known bound lets the compiler unroll this, which beats any vector loop here.
+    for q in range(BLOCK - 1):
+        if j + q == n:
+            break
+        total += w[j + q] * x[j + q]
     return total
 
 
-cdef inline double dot(const double* w, const double* x, Py_ssize_t n) noexcept nogil:
-    return sum_terms(w, x, n, False, 0.0) if n > 0 else 0.0
-
-
-cdef inline double soft_dot(
-    const double* w, const double* x, Py_ssize_t n, double threshold
+cdef inline void dot_four(
+    const double** w, const double** x, int n_rows, Py_ssize_t n, double** out, Lookahead* ahead
 ) noexcept nogil:
-    return sum_terms(w, x, n, True, threshold) if threshold != 0.0 else dot(w, x, n)
+    """out[r][k] = w[k] · x[r], for four lines of weights and one or two rows, each loaded once."""
+    cdef Quad[2][4] sums
+    cdef Quad[2] totals
+    cdef Quad* s
+    cdef Py_ssize_t r, k, j = 0
+    for r in range(n_rows):
+        totals[r] = quad(0.0, 0.0, 0.0, 0.0)
+    if n >= BLOCK:
+        for r in range(n_rows):
+            for k in range(4):
+                sums[r][k] = load(w[k]) * load(x[r])
+        j = 4
+        while j + 4 <= n:
+            for k in range(4):
+                for r in range(n_rows):
+                    sums[r][k] += load(w[k] + j) * load(x[r] + j)
+            fetch_some(ahead)
+            j += 4
+        for r in range(n_rows):
+            s = sums[r]
+            for k in range(4):
+                totals[r] += quad(lane(s[0], k), lane(s[1], k), lane(s[2], k), lane(s[3], k))
+    while j < n:
+        for r in range(n_rows):
+            totals[r] += quad(w[0][j], w[1][j], w[2][j], w[3][j]) * x[r][j]
+        j += 1
+    for r in range(n_rows):
+        store(out[r], totals[r])
 
 
-cdef inline void axpy(double* w, const double* x, Py_ssize_t n, double step) noexcept nogil:
-    cdef Py_ssize_t j
-    for j in range(n):
-        w[j] += step * x[j]
+cdef inline void add_quad(double* w, const double* x, double step) noexcept nogil:
+    store(w, load(w) + load(x) * step)
+
+
+cdef inline void axpy(
+    double* w, const double* x, Py_ssize_t n, double step, Lookahead* ahead
+) noexcept nogil:
+    """w += step * x"""
+    cdef Py_ssize_t q, j = 0
+    while j + BLOCK <= n:
+        for q in range(4):
+            add_quad(w + j + 4 * q, x + j + 4 * q, step)
+        fetch_some(ahead)
+        j += BLOCK
+    for q in range(3):
+        if j + 4 > n:
+            break
+        add_quad(w + j, x + j, step)
+        j += 4
+    for q in range(3):
+        if j + q == n:
+            break
+        w[j + q] += step * x[j + q]
 
 
 cdef inline void fill(double* values, Py_ssize_t n, double value) noexcept nogil:

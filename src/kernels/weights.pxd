@@ -9,9 +9,10 @@ and Ananiadou (2009) in closed form.
 
 from libc.math cimport fabs
 
+from kernels.lookahead cimport Lookahead
 from kernels.rows cimport Row
 from kernels.shims cimport check_index
-from kernels.vectors cimport axpy, dot, fill, soft, soft_dot
+from kernels.vectors cimport axpy, dot, dot_four, fill, soft
 
 # Field for field, linclass._state.Progress.
 cdef struct Progress:
@@ -26,6 +27,7 @@ cdef struct Weights:
     double* lag  # NULL without averaging
     double* bias
     double* bias_sum
+    double* softened  # With L1 and dense rows, room for soft(stored, threshold).
 
 
 cdef inline Py_ssize_t line_count(const Weights* w) noexcept nogil:
@@ -45,22 +47,47 @@ cdef inline Py_ssize_t place(const Weights* w, Py_ssize_t k, Py_ssize_t j) noexc
     return line_start(w, j) + k if w.by_column else line_start(w, k) + j
 
 
+cdef inline void multiply_dense(
+    const Weights* w, const double* table, const double** x, int n_rows, double** out,
+    Lookahead* ahead,
+) noexcept nogil:
+    """out[r] = table @ x[r]. Outputs go in fours, so out[r] needs room for three more."""
+    cdef (const double*)[4] lines
+    cdef (double*)[2] targets
+    cdef Py_ssize_t k, r, first = 0
+    if w.n_outputs == 1:
+        for r in range(n_rows):
+            out[r][0] = dot(table, x[r], w.n_columns, ahead)
+        return
+    while first < w.n_outputs:
+        for k in range(4):
+            lines[k] = table + line_start(w, min(first + k, w.n_outputs - 1))
+        for r in range(n_rows):
+            targets[r] = out[r] + first
+        dot_four(lines, x, n_rows, w.n_columns, targets, ahead)
+        first += 4
+
+
 cdef inline void multiply(
     const Weights* w, const double* table, double threshold, const Row* row, double* out
 ) noexcept nogil:
     """out = soft(table, threshold) @ row, for any table laid out like the weights."""
     cdef Py_ssize_t k, p
     cdef const double* line
+    cdef const double* values = row.values
     cdef double x
     if not row.sparse:
-        for k in range(w.n_outputs):
-            out[k] = soft_dot(table + line_start(w, k), row.values, row.size, threshold)
+        if threshold != 0.0:
+            for p in range(line_start(w, w.n_outputs - 1) + w.n_columns):
+                w.softened[p] = soft(table[p], threshold)
+            table = w.softened
+        multiply_dense(w, table, &values, 1, &out, row.ahead)
         return
     fill(out, w.n_outputs, 0.0)
     for p in range(row.size):
         line, x = table + line_start(w, row.columns[p]), row.values[p]
         if threshold == 0.0:
-            axpy(out, line, w.n_outputs, x)
+            axpy(out, line, w.n_outputs, x, NULL)
         else:
             for k in range(w.n_outputs):
                 out[k] += x * soft(line[k], threshold)
@@ -73,11 +100,12 @@ cdef inline void add_outer(
     cdef Py_ssize_t k, p
     if row.sparse:
         for p in range(row.size):
-            axpy(table + line_start(w, row.columns[p]), errors, w.n_outputs, gain * row.values[p])
+            axpy(table + line_start(w, row.columns[p]), errors, w.n_outputs, gain * row.values[p], NULL)
     else:
-        for k in range(w.n_outputs):
+        # Backwards, since the lines that were scored last are still in the nearest cache.
+        for k in range(w.n_outputs - 1, -1, -1):
             if errors[k] != 0.0:
-                axpy(table + line_start(w, k), row.values, row.size, gain * errors[k])
+                axpy(table + line_start(w, k), row.values, row.size, gain * errors[k], row.ahead)
 
 
 cdef inline void net_input(
@@ -93,7 +121,7 @@ cdef inline void count_in_average(const Weights* w, Progress* progress) noexcept
     """The weights after step t count t times."""
     progress.averaged_steps += 1.0
     progress.lead += progress.averaged_steps * progress.scale
-    axpy(w.bias_sum, w.bias, w.n_outputs, progress.averaged_steps)
+    axpy(w.bias_sum, w.bias, w.n_outputs, progress.averaged_steps, NULL)
 
 
 cdef inline bint must_fold(const Weights* w, const Progress* progress) noexcept nogil:
@@ -107,7 +135,7 @@ cdef inline void fold_scale(const Weights* w, Progress* progress) noexcept nogil
     for line in range(line_count(w)):
         start = line_start(w, line)
         if w.lag != NULL:
-            axpy(w.lag + start, w.stored + start, line_length(w), -progress.lead)
+            axpy(w.lag + start, w.stored + start, line_length(w), -progress.lead, NULL)
         for i in range(start, start + line_length(w)):
             w.stored[i] *= progress.scale
     progress.threshold *= progress.scale
@@ -125,7 +153,7 @@ cdef inline double penalty(
         stored = w.stored + line_start(w, line)
         if l1 == 0.0 and progress.threshold == 0.0:
             total += 0.5 * l2 * progress.scale * progress.scale * dot(
-                stored, stored, line_length(w)
+                stored, stored, line_length(w), NULL
             )
         else:
             for i in range(line_length(w)):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from linclass._inputs.rows import Examples
 from linclass._model.model import Model
 from linclass._model.state import State
 from linclass._settings import Rule, Settings
-from linclass._threads import PIECE_OF_WORK, Watch, run_all, shares
+from linclass._threads import PIECE_OF_WORK, Watch, run_all
 from linclass._training.randomness import Randomness
 from linclass._types import Indices
 
@@ -61,7 +62,7 @@ def run_pass(
 
 def _pays_to_split(state: State, examples: Examples, settings: Settings, batch_size: int) -> bool:
     """Classes must be independent, and have cache lines of their own."""
-    if min(settings.threads, state.n_outputs) == 1 or state.by_column:
+    if min(settings.threads, state.n_outputs // 2) < 2 or state.by_column:
         return False
     if settings.backend == "numpy":  # Its loops hold the GIL.
         return False
@@ -72,7 +73,9 @@ def _pays_to_split(state: State, examples: Examples, settings: Settings, batch_s
 def _train_classes_apart(
     state: State, train: Any, length: int, settings: Settings, watch: Watch
 ) -> Any:
-    groups = shares(state.n_outputs, settings.threads)
+    # Two outputs at least: a lone one is summed in another order, and would round differently.
+    edges = np.linspace(0, state.n_outputs, min(settings.threads, state.n_outputs // 2) + 1, dtype=int)
+    groups = [slice(*pair) for pair in pairwise(edges.tolist())]
     parts = [_outputs(state, group) for group in groups]
     # A row counts as one mistake, however many threads get it wrong.
     mistaken = None if settings.has_cost else np.zeros(length, np.uint8)
