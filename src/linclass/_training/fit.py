@@ -52,19 +52,33 @@ def fit(settings: Settings, warm: Model | None, X: Data, y: Data, sample_weight:
     if settings.n_iter == 0 or examples.n_weighted < len(rows):
         rows.refuse_non_finite()  # No kernel will read those rows.
 
-    descent: Descent | None = None
+    def prepare() -> Descent:
+        if pocketed:
+            referee.start_with(pocketed)
+        if model.state.scaling:
+            forget_statistics(model.state)
+            observe(model.state, examples, settings)
+            rescale(model.state, settings, Keep.FUNCTION if warm else Keep.STANDARDIZED)
+        return _descent(model, examples, settings, randomness)
+
+    return train(model, prepare, referee, randomness, rows.refuse_non_finite)
+
+
+def train(
+    model: Model,
+    prepare: Callable[[], Descent],
+    referee: Referee,
+    randomness: Randomness,
+    refuse_non_finite: Callable[..., None],
+) -> Model:
+    """Run the epochs of what `prepare` returns. An overflow is blamed on X, or else on eta."""
+    settings, descent = referee.settings, None
     with np.errstate(all="ignore"):
         try:
-            if pocketed:
-                referee.start_with(pocketed)
-            if model.state.scaling:
-                forget_statistics(model.state)
-                observe(model.state, examples, settings)
-                rescale(model.state, settings, Keep.FUNCTION if warm else Keep.STANDARDIZED)
-            descent = _descent(model, examples, settings, randomness)
+            descent = prepare()
             run_epochs(model, descent, referee, settings)
         except OverflowError:
-            rows.refuse_non_finite(huge_too=True)
+            refuse_non_finite(huge_too=True)
             raise divergence_error(settings, descent.stable_eta() if descent else 0.0) from None
     model.trail, model.state.spare_gradient = randomness.leave_trail(), None
     return model

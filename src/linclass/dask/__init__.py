@@ -1,0 +1,14 @@
+"""Fitting and predicting on Dask arrays and frames, whose blocks stay on the workers."""
+
+try:
+    import dask  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        'linclass.dask needs Dask. In a clone of linclass, run: pip install ".[dask]"',
+        name=error.name,
+    ) from error
+
+from linclass.dask._fit import fit
+from linclass.dask._predict import predict
+
+__all__ = ["fit", "predict"]

@@ -1,0 +1,189 @@
+"""X, y and sample_weight, cut along the chunks of X."""
+
+# Much of Dask has no annotations.
+# mypy: allow-untyped-calls
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.base import is_dask_collection
+from dask.task_spec import List, Task, TaskRef
+
+from linclass._estimator.base import LinearClassifier
+from linclass._inputs.features import read_rows
+from linclass._inputs.labels import read_labels
+from linclass._inputs.rows import Rows
+from linclass._inputs.tables import names_of
+from linclass._inputs.weights import read_weights
+from linclass._threads import shares
+from linclass._types import Data
+from linclass.dask._graph import Graph, Sources
+from linclass.dask._reading import Block
+
+# A sum runs in as many chains as leave this many bytes of partial sums, within these limits.
+_BYTES_OF_SUMS, _FEWEST_CHAINS, _MOST_CHAINS = 1 << 27, 4, 256
+
+# Where a block's rows lie in y or in sample_weight: chunks, and a run of rows in each.
+Spans = list[tuple[int, slice]]
+
+
+def check_estimator(estimator: object) -> None:
+    if not isinstance(estimator, LinearClassifier):
+        raise TypeError(
+            f"estimator must be an instance of a linclass estimator, not {estimator!r}."
+        )
+
+
+def in_row_blocks(X: Data) -> Data:
+    """X, with whole rows in each chunk."""
+    if not (is_dask_collection(X) and hasattr(X, "ndim")):
+        raise TypeError(
+            f"X must be a Dask array or frame, not {type(X).__name__}. For data that this "
+            "process can read, a memory map included, call the estimator's own method."
+        )
+    if X.ndim != 2:
+        raise ValueError(f"X must have 2 dimensions, a row per sample, not {X.ndim}.")
+    if not isinstance(X, da.Array):
+        return X
+    if np.isnan(X.shape[1]):
+        raise ValueError("X has an unknown number of columns. Call X.compute_chunk_sizes() first.")
+    return X.rechunk({1: -1}, method="tasks") if X.numblocks[1] > 1 else X
+
+
+def outline(X: Data, n_rows: int) -> Rows:
+    """The shape and names of X, and the storage that it claims to have, with no values."""
+    if not isinstance(X, da.Array):
+        rows = read_rows(np.empty((0, len(X.columns))))
+        return replace(rows, shape=(n_rows, len(X.columns)), names=names_of(X.columns))
+    rows = read_rows(np.empty((0, X.shape[1]), X.dtype))
+    return replace(rows, shape=(n_rows, X.shape[1]), sparse=hasattr(X._meta, "tocsr"))
+
+
+class Blocks:
+    """Block i is chunk i of X, with the labels and weights of its rows."""
+
+    def __init__(
+        self, X: Data, y: Data, sample_weight: Data, n_lanes: int | None, measure: bool
+    ) -> None:
+        """Equally many chunks of unknown size are taken to match, unless `measure` is set."""
+        self.X, self.n_lanes = in_row_blocks(X), n_lanes
+        self.starts: list[int | None] = [None] * self.X.npartitions
+        vectors = [_labels(y)]
+        if sample_weight is not None:
+            vectors.append(_weights(sample_weight, self.X))
+        inputs = [self.X, *vectors]
+        unknown = any(_known_lengths(collection) is None for collection in inputs)
+        self.guessed = unknown and not measure and all(v.npartitions == len(self) for v in vectors)
+        if self.guessed:
+            self.spans = [[[(i, slice(None))] for i in range(len(self))] for _ in vectors]
+        else:
+            lengths, *others = map(_lengths, inputs)
+            self.locate(lengths)
+            names = ("y", "sample_weight")
+            self.spans = [_spans(lengths, *pair) for pair in zip(others, names, strict=False)]
+        uses = [(v, i) for v, spans in enumerate(self.spans) for s in spans for i, _ in s]
+        # Without X beside it, y is one column of a Parquet file and far cheaper to read.
+        self.without_X = Sources(vectors, uses)
+        self.sources = Sources([*vectors, self.X], uses + [(-1, i) for i in range(len(self))])
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def locate(self, lengths: list[int]) -> None:
+        """Note the row at which each block starts, for error messages."""
+        self.starts = np.cumsum([0, *lengths[:-1]]).tolist()
+
+    def block(self, i: int, with_X: bool = True) -> Task:
+        """An argument for a task, which arrives there as a `Block`."""
+        keys = (self.sources if with_X else self.without_X).keys
+        vectors = [
+            Task(None, _join, List(*(TaskRef(chunks[c]) for c, _ in spans[i])), spans[i])
+            for chunks, spans in zip(keys, self.spans, strict=False)
+        ]
+        X = TaskRef(keys[-1][i]) if with_X else None
+        return Task(None, Block, i, self.starts[i], self.guessed, X, *vectors)
+
+    def total(
+        self, name: str, ask: Callable[[Block], Any], n_bytes: int = 1, with_X: bool = True
+    ) -> Any:
+        """The sum, in order, of each block's answer, which is of about `n_bytes`."""
+        graph = Graph(self.sources if with_X else self.without_X)
+        n_chains = self.n_lanes or min(max(_BYTES_OF_SUMS // n_bytes, _FEWEST_CHAINS), _MOST_CHAINS)
+        blocks = [self.block(i, with_X) for i in range(len(self))]
+        step = partial(_add_answer, ask)
+        return graph.sum(
+            [graph.chain(name, step, None, blocks[run]) for run in shares(len(self), n_chains)]
+        )
+
+
+def _labels(y: Data) -> Data:
+    if not is_dask_collection(y):
+        found, codes = read_labels(y, len(y) if hasattr(y, "__len__") else 1)
+        return da.from_array(found[codes], chunks=1 << 16, name=False)
+    if y.ndim == 1:
+        return y
+    is_array = isinstance(y, da.Array)
+    width = y.shape[1:] if is_array else (len(y.columns),)
+    read_labels(np.zeros((1, *width)), 1)  # Warns of a column vector, and refuses anything wider.
+    return y[:, 0] if is_array else y.iloc[:, 0]
+
+
+def _weights(sample_weight: Data, X: Data) -> Data:
+    if is_dask_collection(sample_weight):
+        if sample_weight.ndim != 1:
+            raise ValueError(f"sample_weight must have 1 dimension, not {sample_weight.ndim}.")
+        return sample_weight
+    weights = read_weights(sample_weight, np.size(sample_weight))
+    if np.ndim(sample_weight):
+        return da.from_array(weights, chunks=1 << 16, name=False)
+    lengths = _lengths(X)
+    return da.full(sum(lengths), float(sample_weight), chunks=(tuple(lengths),))
+
+
+def _known_lengths(collection: Data) -> list[int] | None:
+    known = isinstance(collection, da.Array) and not np.isnan(collection.shape[0])
+    return list(collection.chunks[0]) if known else None
+
+
+def _lengths(collection: Data) -> list[int]:
+    if known := _known_lengths(collection):
+        return known
+    graph = Graph(Sources([collection]))
+    (keys,) = graph.sources.keys
+    return list(graph.sum([graph.add("length", _length, TaskRef(key)) for key in keys]))
+
+
+def _length(chunk: Data) -> list[int]:
+    return [chunk.shape[0]]
+
+
+def _spans(lengths: list[int], chunk_lengths: list[int], name: str) -> list[Spans]:
+    if sum(lengths) != sum(chunk_lengths):
+        raise ValueError(
+            f"X and {name} differ in length: {sum(lengths)} rows, but {sum(chunk_lengths)} values."
+        )
+    edges = np.cumsum([0, *chunk_lengths])
+
+    def covering(start: int, stop: int) -> Spans:
+        chunks = range(edges.searchsorted(start, "right") - 1, edges.searchsorted(stop))
+        return [(c, slice(max(start - edges[c], 0), stop - edges[c])) for c in chunks]
+
+    return [covering(*block) for block in pairwise(np.cumsum([0, *lengths]))]
+
+
+def _join(chunks: list[Data], spans: Spans) -> Data:
+    parts = [
+        getattr(chunk, "iloc", chunk)[rows] for chunk, (_, rows) in zip(chunks, spans, strict=True)
+    ]
+    if len(parts) == 1:
+        return parts[0]
+    return np.ma.concatenate([np.asanyarray(part) for part in parts]) if parts else np.empty(0)
+
+
+def _add_answer(ask: Callable[[Block], Any], total: Any, block: Block) -> Any:
+    return ask(block) if total is None else total + ask(block)

@@ -1,0 +1,140 @@
+"""Which rows each lane trains on, round by round.
+
+Blocks that are alike are trained on whole. Blocks whose classes differ, as in a table sorted by
+label, would each teach that the other classes do not exist. Their rows are dealt out instead: a
+round takes an equal share of every class, from a few blocks, and gives each lane a hand of it.
+"""
+
+import heapq
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from dask.task_spec import List
+
+from linclass._inputs.features import read_rows
+from linclass._inputs.rows import Examples
+from linclass._types import Array, Codes, Data, Floats
+from linclass.dask._blocks import Blocks
+from linclass.dask._graph import Graph
+from linclass.dask._reading import Block, Reader
+from linclass.dask._survey import Census
+
+_SMALLEST_HAND = 1 << 23  # In bytes. Below this the tasks cost more than the training.
+_TOLERATED_SKEW = 0.05  # The variance of a class's share of a block, over its mean squared.
+
+# X, labels and weights, as a tuple because Dask can tell the size of one.
+Cards = tuple[Data, Codes, Floats | None]
+
+
+@dataclass(slots=True)
+class Round:
+    graph: Graph
+    lanes: list[list[Any]]  # For each lane, the arguments of its tasks in turn.
+    read: Callable[[Any], Examples]  # What a task does with its argument.
+
+
+class Dealer:
+    def __init__(
+        self, blocks: Blocks, reader: Reader, census: Census, n_bytes: int, n_lanes: int
+    ) -> None:
+        self.blocks, self.reader, self.census = blocks, reader, census
+        self.filled = np.flatnonzero(census.lengths)
+        self.n_lanes = min(n_lanes, len(self.filled))
+        self.deals = reader.settings.shuffle and _is_skewed(census)
+        n_hands = min(len(self.filled), n_bytes / _SMALLEST_HAND)
+        self.n_rounds = max(round(n_hands / self.n_lanes), 1)
+
+    def epoch(self, seed: int | None) -> Iterator[Round]:
+        """Rounds that hold each row once. With no seed, each lane has its rows in order."""
+        generator = np.random.default_rng(seed)
+        order = self.filled if seed is None else generator.permutation(self.filled)
+        if not self.deals:
+            yield self._whole_blocks(order)
+            return
+        for ranks in self._shares_of_classes(order):
+            yield self._hands(ranks, seed)
+
+    def _whole_blocks(self, order: Array) -> Round:
+        lanes: list[list[Any]] = [[] for _ in range(self.n_lanes)]
+        loads = [(0, lane) for lane in range(self.n_lanes)]
+        for i in order.tolist():
+            n_rows, lane = loads[0]
+            lanes[lane].append(self.blocks.block(i))
+            heapq.heapreplace(loads, (n_rows + self.census.lengths[i], lane))
+        return Round(Graph(self.blocks.sources), lanes, self.reader.narrow_examples)
+
+    def _shares_of_classes(self, order: Array) -> Iterator[Array]:
+        """For each round and census entry, where the round's share of those rows starts and stops.
+
+        The rows of a class stand in line, block after block, and each round takes the next part.
+        """
+        census = self.census
+        turn = np.zeros(len(self.blocks), int)
+        turn[order] = np.arange(len(order))
+        line = np.lexsort([turn[census.block], census.label])
+        totals = np.bincount(census.label, census.rows).astype(int)
+        ahead = np.empty_like(census.rows)
+        ahead[line] = census.rows[line].cumsum() - census.rows[line]
+        ahead -= (totals.cumsum() - totals)[census.label]
+        for number in range(self.n_rounds):
+            ends = np.outer([number, number + 1], totals[census.label]) // self.n_rounds
+            yield np.clip(ends - ahead, 0, census.rows)
+
+    def _hands(self, ranks: Array, seed: int | None) -> Round:
+        graph, census = Graph(self.blocks.sources), self.census
+        hands: list[list[Any]] = [[] for _ in range(self.n_lanes)]
+        n_dealt = 0
+        for i in np.unique(census.block[ranks[1] > ranks[0]]).tolist():
+            share = ranks[:, slice(*census.block.searchsorted([i, i + 1]))]
+            block, n_rows = self.blocks.block(i), int((share[1] - share[0]).sum())
+            dealt = graph.add("deal", _deal, self.reader, block, share, seed, self.n_lanes)
+            # Taken out where they were dealt, so that a lane fetches only its own.
+            for pile in range(min(self.n_lanes, n_rows)):
+                cards = graph.add("cards", operator.getitem, dealt, pile)
+                hands[(n_dealt + pile) % self.n_lanes].append(cards)
+            n_dealt += n_rows
+        return Round(graph, [[List(*hand)] for hand in hands if hand], _pick_up)
+
+
+def _is_skewed(census: Census) -> bool:
+    """Does some class's share vary between the blocks, by more than chance would make it?"""
+    totals = np.bincount(census.label, census.rows)
+    expected = census.lengths[census.block] * (totals / totals.sum())[census.label]
+    chi_squared = np.bincount(census.label, census.rows / expected * census.rows) - totals
+    freedom = np.count_nonzero(census.lengths) - 1
+    chance = freedom + 5.0 * np.sqrt(2.0 * freedom)
+    return bool((chi_squared > chance + _TOLERATED_SKEW * totals).any())
+
+
+def _deal(reader: Reader, block: Block, share: Array, seed: int, n_piles: int) -> list[Cards]:
+    """Deal out a share of each class in the block. Every round of an epoch ranks the rows alike."""
+    examples = reader.narrow_examples(block)
+    rows, labels, weights = examples.rows, examples.labels, examples.weights
+    assert labels is not None
+    ranked = np.random.default_rng([seed, block.number]).permutation(len(rows))
+    ranked = ranked[labels[ranked].argsort(kind="stable")]
+    counts = np.bincount(labels)
+    firsts = (counts.cumsum() - counts)[counts > 0]
+    taken = np.concatenate([ranked[start:stop] for start, stop in (firsts + share).T])
+    X = rows.values
+    if rows.sparse:
+        from scipy.sparse import csr_array
+
+        X = csr_array((X[rows.stored], rows.indices, rows.indptr), rows.shape)
+    piles = [np.sort(taken[pile::n_piles]) for pile in range(n_piles)]
+    return [(X[pile], labels[pile], None if weights is None else weights[pile]) for pile in piles]
+
+
+def _pick_up(hand: list[Cards]) -> Examples:
+    X, labels, weights = zip(*hand, strict=True)
+    stack = np.concatenate
+    if not isinstance(X[0], np.ndarray):
+        from scipy.sparse import vstack as stack  # type: ignore[no-redef]
+    return Examples(
+        read_rows(stack(X)),
+        np.concatenate(labels),
+        None if weights[0] is None else np.concatenate(weights),
+    )

@@ -1,0 +1,117 @@
+"""What a task does first: from one block of the caller's data to what the kernels take."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from linclass._inputs.features import read_rows
+from linclass._inputs.labels import read_labels
+from linclass._inputs.rows import Examples, Rows
+from linclass._inputs.tables import check_names
+from linclass._inputs.weights import combine, read_weights
+from linclass._model.classes import Classes
+from linclass._model.model import Trail
+from linclass._settings import Settings
+from linclass._training.randomness import Randomness
+from linclass._types import Array, Codes, Data, Floats, Indices
+from linclass.dask._narrow import Columns, narrow_rows
+
+
+class WrongGuess(Exception):
+    """Chunks of unknown size were taken to match, and do not."""
+
+
+@dataclass(slots=True)
+class Block:
+    number: int
+    start: int | None  # Its first row in X, if known.
+    guessed: bool  # Whether X, y and the weights may yet turn out to be chunked differently.
+    X: Data
+    y: Data = None
+    weights: Data = None
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Make a refusal say which block it is about."""
+
+        def place(found: re.Match[str]) -> str:
+            here = f"row {found[1]} of block {self.number}"
+            if self.start is None:
+                return f" at {here}"
+            return f" at row {self.start + int(found[1])} ({here})"
+
+        try:
+            yield
+        except (TypeError, ValueError) as error:
+            message, has_row = re.subn(r" at row (\d+)", place, str(error), count=1)
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(message if has_row else f"In block {self.number}: {message}") from None
+
+    def rows(self, like: Rows) -> Rows:
+        """The rows of X, which must have the columns of `like`."""
+        rows = read_rows(self.X)
+        if rows.names and like.names:
+            check_names(rows.names, like.names)
+        if len(rows) and rows.shape[1] != like.shape[1]:
+            raise ValueError(f"X has {rows.shape[1]} features, but should have {like.shape[1]}.")
+        return rows
+
+    def targets(self) -> tuple[Array, Codes, Floats | None]:
+        """The distinct labels, each row's position among them, and the sample weights."""
+        lengths = [part.shape[0] for part in (self.X, self.y, self.weights) if part is not None]
+        if self.guessed and len(set(lengths)) > 1:
+            raise WrongGuess("The chunks of X and y differ in size, so they will be measured.")
+        return *read_labels(self.y, lengths[0]), read_weights(self.weights, lengths[0])
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """What every task must know to read its block as the others do."""
+
+    settings: Settings
+    outline: Rows
+    classes: Classes
+    class_weights: Floats | None
+    split: Trail | None  # Holds the seed that picks the rows to hold out.
+    as_sparse: bool = False  # Some block is sparse, and the weights are laid out for that.
+    columns: Columns | None = None  # The columns that training keeps.
+
+    def examples(self, block: Block, held_out: bool = False) -> Examples:
+        """The block, with a weight on its training rows only, or on its held-out rows only."""
+        with block.blamed():
+            rows = block.rows(self.outline)
+            found, labels, weights = block.targets()
+            labels = self.classes.recode(found, labels)
+        if self.class_weights is not None:
+            weights = combine(weights, self.class_weights, labels)
+        if self.split and len(rows):
+            wanted = np.full(len(rows), float(not held_out))
+            wanted[self._held_out(block.number, labels)] = held_out
+            weights = wanted if weights is None else wanted * weights
+        if self.as_sparse and not rows.sparse:
+            from scipy.sparse import csr_array
+
+            rows = read_rows(csr_array(rows.values))
+        return Examples(rows, labels, weights)
+
+    def narrow_examples(self, block: Block) -> Examples:
+        """The training rows, with only the columns that training keeps."""
+        examples = self.examples(block)
+        assert self.columns is not None
+        return replace(examples, rows=narrow_rows(examples.rows, self.columns))
+
+    def refuse_non_finite(self, huge_too: bool, block: Block) -> int:
+        with block.blamed():
+            block.rows(self.outline).refuse_non_finite(huge_too)
+        return 0
+
+    def _held_out(self, number: int, labels: Codes) -> Indices:
+        split, fraction = self.split, self.settings.validation_fraction
+        assert split
+        assert split.split_seed is not None
+        assert fraction
+        own = replace(split, split_seed=split.split_seed + number)
+        return Randomness(self.settings, own).hold_out(labels, fraction)
