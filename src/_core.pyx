@@ -13,6 +13,7 @@ from libc.string cimport memcpy, memset
 from numpy.random cimport bitgen_t
 
 from kernels.batches cimport Batch, gather_gradient, learn_batches
+from kernels.columnar cimport room_for_tiles, score_columns
 from kernels.epoch cimport learn_rows
 from kernels.job cimport Job, Settings
 from kernels.lookahead cimport CACHE_LINE, Lookahead
@@ -149,10 +150,11 @@ def publish(state, const int32_t[::1] columns, double[:, :] coef, double[::1] in
 
 def score(rows, double[:, :] coef, double[::1] intercept, double[:, ::1] z, int16_t[::1] labels):
     cdef list owned = []
-    cdef Reader X = bind_rows(rows, None, owned)
+    cdef Reader X = bind_rows(rows, None, owned, True)
     cdef Weights w = bind_table(coef, intercept, X.sparse)
     cdef int16_t* chosen = <int16_t*>bind_labels(labels, X.n_rows)
-    cdef double* room = <double*>scratch(owned, room_to_score(&w))
+    cdef Py_ssize_t size = room_for_tiles(&w) if X.column_stride else room_to_score(&w)
+    cdef double* room = <double*>scratch(owned, size)
     cdef double* scores = NULL
     cdef bint finite
     require(w.n_columns == X.n_columns and X.n_rows > 0, "widths")

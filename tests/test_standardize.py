@@ -113,7 +113,12 @@ def test_constant_column_changes_nothing(learner, value, store, backend):
     widened = np.column_stack([X, np.full(len(y), value)])
     params = {"n_iter": 3, "random_state": 0, "backend": backend}
     model = learner(**params).fit(store(widened), y)
-    assert_close(model.w_, np.r_[learner(**params).fit(X, y).w_, 0.0])
+    expected = np.r_[learner(**params).fit(X, y).w_, 0.0]
+    if learner.__name__ == "LogisticSGD":
+        # Its step falls more slowly the more columns there are, whatever they hold.
+        expected = learner(**params).fit(np.column_stack([X, np.zeros(len(y))]), y).w_
+    assert_close(model.w_, expected)
+    assert model.w_[-1] == pytest.approx(0.0, abs=1e-9)
 
 
 @each_online_learner

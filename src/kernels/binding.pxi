@@ -25,7 +25,7 @@ cdef size_t table_size(const Weights* w) noexcept:
 
 
 cdef bint bind_values(Reader* X, cnp.ndarray values) noexcept:
-    """False if the kernels cannot read this array in place."""
+    """False if the kernels cannot read this dtype in place."""
     cdef int dtype = cnp.PyArray_TYPE(values)
     X.data, X.itemsize = <const char*>cnp.PyArray_DATA(values), cnp.PyArray_ITEMSIZE(values)
     if dtype == cnp.NPY_FLOAT64:
@@ -38,7 +38,7 @@ cdef bint bind_values(Reader* X, cnp.ndarray values) noexcept:
         X.kind = INT64
     else:
         return False
-    return cnp.PyArray_ISCARRAY_RO(values)
+    return cnp.PyArray_ISBEHAVED_RO(values)
 
 
 cdef const void* bind_indices(cnp.ndarray array, Py_ssize_t itemsize) except? NULL:
@@ -59,12 +59,16 @@ cdef int bind_scaling(Reader* X, scaling) except -1:
     return 0
 
 
-cdef Reader bind_rows(rows, scaling, list owned) except *:
+cdef Reader bind_rows(rows, scaling, list owned, bint any_order=False) except *:
     cdef Reader X
     memset(&X, 0, sizeof(X))
     X.n_rows, X.n_columns = rows.shape
     X.sparse = rows.sparse
-    require(bind_values(&X, rows.values), "values")
+    cdef cnp.ndarray values = rows.values
+    require(bind_values(&X, values), "values")
+    if not cnp.PyArray_IS_C_CONTIGUOUS(values):
+        require(any_order and not X.sparse and values.strides[0] == X.itemsize, "strides")
+        X.column_stride = values.strides[1] // X.itemsize
     if scaling is not None:
         bind_scaling(&X, scaling)
     if X.sparse:

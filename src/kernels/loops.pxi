@@ -123,6 +123,8 @@ cdef bint score_loop(
     X.factor, X.reach, X.n_centred = NULL, 0.0, 0
     if Width is OneOutput:
         w.n_outputs = 1
+    if Storage is Dense and X.column_stride:
+        return score_columns(&X, &w, room, scores, labels)
     return score_rows(&X, &w, room, scores, labels)
 
 

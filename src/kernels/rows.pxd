@@ -31,6 +31,7 @@ cdef struct Reader:
     Kind kind
     Py_ssize_t itemsize, n_rows, n_columns
     const char* data
+    Py_ssize_t column_stride  # 0, unless X is stored by column, which only prediction reads.
     bint long_indices
     const void* indices
     const void* indptr

@@ -120,8 +120,11 @@ cdef inline bint rescale_column(
         spread = sqrt(share * (variance + (1.0 - share) * mean * mean))
     else:
         spread = sqrt(variance + mean * mean)
-    if not isfinite(spread + c.squares[j]):
+    if not isfinite(mean):
         return False
+    if not (isfinite(spread + c.squares[j]) and spread > 1e-150):
+        # The squares have overflowed or underflowed. A typical size has to do.
+        spread = max(fabs(mean), fabs(c.pivot[j]))
     if spread <= 64.0 * DBL_EPSILON * fabs(center):
         # Constant up to rounding, which must not be blown up into a feature.
         spread = fabs(center)

@@ -15,6 +15,13 @@ typedef int IntQuad __attribute__((vector_size(16)));
     ({ IntQuad i = {(x)[0], (x)[1], (x)[2], (x)[3]}; quad(i[0], i[1], i[2], i[3]); })
 #define lane(value, index) ((value)[index])
 
+/* GCC would rather load a value again for each use than keep it in a register. */
+#if defined(__AVX2__)
+#define hold(value) __asm__("" : "+x"(value))
+#else
+#define hold(value)
+#endif
+
 #define prefetch(address) __builtin_prefetch(address)
 
 #if defined(__x86_64__)

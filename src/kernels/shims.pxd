@@ -6,6 +6,7 @@ cdef extern from "shims.h" nogil:
     void store(double* target, Quad value)
     Quad widen_bytes(const unsigned char* source)
     double lane(Quad value, int index)
+    void hold(Quad value)
 
     # A pointer to memory that no other argument reaches, so that loops over it vectorise.
     ctypedef double* Unshared "double* __restrict"

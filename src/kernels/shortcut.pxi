@@ -91,6 +91,9 @@ cdef class Shortcut:
     cdef cnp.ndarray take_rows(self, X, Reader* reader):
         """X as an array that `reader` now reads, or None."""
         if type(X) is list and 0 < len(X) <= self.most_rows * self.job.X.n_columns:
+            for item in <list>X:
+                if cnp.PyArray_Check(item) and not cnp.PyArray_CheckExact(item):
+                    return None  # It may have a mask, which the conversion would drop.
             try:
                 X = cnp.PyArray_FROM_O(X)
             except (TypeError, ValueError):
@@ -111,6 +114,8 @@ cdef class Shortcut:
     cdef bint take_labels(self, y, int16_t* labels, Py_ssize_t n) except -1:
         cdef Py_ssize_t i
         if cnp.PyArray_CheckExact(y) and cnp.PyArray_SIZE(y) == n:
+            if cnp.PyArray_ISCOMPLEX(y) or cnp.PyArray_TYPE(y) == cnp.NPY_TIMEDELTA:
+                return False
             y = y.tolist()
         if (len(<list>y) if type(y) is list else 1) != n:
             return False

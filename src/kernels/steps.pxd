@@ -4,9 +4,12 @@ from libc.math cimport pow, sqrt
 
 from kernels.job cimport Job
 from kernels.rows cimport Row
-from kernels.rules cimport ADALINE, curvature
+from kernels.rules cimport ADALINE, LOGISTIC, curvature
 from kernels.vectors cimport dot
 from kernels.weights cimport count_in_average, fold_scale, must_fold
+
+cdef enum:
+    STEPS_PER_WEIGHT = 50  # After about this many, the automatic logistic step starts to fall.
 
 
 cdef inline double row_energy(Job* job, const Row* row, double weight) noexcept nogil:
@@ -32,6 +35,9 @@ cdef inline double step_size(const Job* job, double energy, double rows) noexcep
             energy = max(energy, job.progress.energy_sum / job.progress.energy_rows)
         energy *= job.progress.heaviest * curvature(job.settings.rule)
         eta = 0.5 / max(energy + job.settings.l2 * rows, 1e-300)
+        if job.settings.rule == LOGISTIC and job.weights.lag != NULL and job.settings.power == 0.0:
+            # Averaging removes the noise of a constant step, but not its bias in probabilities.
+            eta /= sqrt(1.0 + step / (STEPS_PER_WEIGHT * (job.weights.n_columns + 1.0)))
     if job.settings.power == 0.5:
         eta /= sqrt(step)
     elif job.settings.power != 0.0:

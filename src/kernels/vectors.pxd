@@ -1,7 +1,7 @@
 """Arithmetic on contiguous doubles. Sums have a fixed order, so every CPU gets the same bits."""
 
 from kernels.lookahead cimport Lookahead, fetch_some
-from kernels.shims cimport Quad, lane, load, quad, store
+from kernels.shims cimport Quad, hold, lane, load, quad, store
 
 cdef enum:
     # The values that a loop takes per turn. Shorter rows are summed left to right, as by hand:
@@ -54,6 +54,7 @@ cdef inline void dot_four(
     """out[r][k] = w[k] · x[r], for four lines of weights and one or two rows, each loaded once."""
     cdef Quad[2][4] sums
     cdef Quad[2] totals
+    cdef Quad weights
     cdef Quad* s
     cdef Py_ssize_t r, k, j = 0
     for r in range(n_rows):
@@ -65,8 +66,11 @@ cdef inline void dot_four(
         j = 4
         while j + 4 <= n:
             for k in range(4):
+                weights = load(w[k] + j)
+                if n_rows > 1:
+                    hold(weights)
                 for r in range(n_rows):
-                    sums[r][k] += load(w[k] + j) * load(x[r] + j)
+                    sums[r][k] += weights * load(x[r] + j)
             fetch_some(ahead)
             j += 4
         for r in range(n_rows):

@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -151,7 +152,7 @@ def _is_whole(value: Any, least: float) -> bool:
 def _is_size(value: Any) -> bool:
     """A finite number that is not negative."""
     real = isinstance(value, float | int | np.floating | np.integer) and not isinstance(value, bool)
-    return real and bool(0 <= value < math.inf)
+    return real and bool(0 <= value < (sys.float_info.max if isinstance(value, int) else math.inf))
 
 
 class _Checked:

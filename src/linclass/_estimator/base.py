@@ -13,6 +13,7 @@ from linclass._estimator.sklearn import UNCHANGED, Request, SklearnProtocol
 from linclass._inputs.features import read_rows, refuse_empty
 from linclass._inputs.labels import read_labels
 from linclass._inputs.weights import read_weights
+from linclass._model.backup import Backup
 from linclass._model.model import Model
 from linclass._prediction import Scorer, accuracy
 from linclass._settings import Settings, count_threads
@@ -80,9 +81,8 @@ class LinearClassifier(Attributes, SklearnProtocol):
         weights = read_weights(sample_weight, len(scorer.rows))
         code_of = {label: code for code, label in enumerate(found.tolist())}
         if isinstance(found[0], str) != isinstance(classes[0], str):
-            raise ValueError(
-                f"y has labels like {found[0]}, but the classes are like {classes[0]}."
-            )
+            given, known = found.tolist()[0], classes.tolist()[0]
+            raise ValueError(f"y has labels like {given!r}, but the classes are like {known!r}.")
         codes = np.array([code_of.get(label, -1) for label in classes.tolist()], np.int16)
         return accuracy(scorer.choose(codes) == labels, weights)
 
@@ -127,15 +127,16 @@ class LinearClassifier(Attributes, SklearnProtocol):
 
     def _scorer(self, X: Data) -> tuple[Scorer, Array]:
         _ = self._model  # Not being fitted is the first thing to report.
-        rows, kernels, threads = read_rows(X), kernels_of(self.backend), count_threads(self.n_jobs)
+        rows = read_rows(X, any_order=True)
+        kernels, threads = kernels_of(self.backend), count_threads(self.n_jobs)
 
         def snapshot() -> tuple[Scorer, Array]:
             model = self._model
             model.check_columns(rows)
+            if self.backend == "cython" and type(X) in (np.ndarray, list):
+                self._slot.open_shortcut(model, len(rows))
             return Scorer.of(model.state, rows, kernels, threads), model.classes.values
 
-        if self.backend == "cython" and type(X) in (np.ndarray, list):
-            self._slot.open_shortcut(len(rows))
         return self._slot.locked(snapshot)
 
 
@@ -176,9 +177,14 @@ class OnlineClassifier(LinearClassifier):
         settings = slot.settings = slot.settings or self._training_settings()
         stream.check_streamable(settings)
         batch = stream.Batch.read(X, y, classes, sample_weight)
-        slot.change(lambda model, backups: stream.learn(model, batch, settings, backups))
-        if sample_weight is None and type(X) in (np.ndarray, list):
-            slot.open_shortcut(len(batch.rows), settings)
+
+        def update(old: Model | None, backups: list[Backup]) -> Model | None:
+            model = stream.learn(old, batch, settings, backups)
+            if model and sample_weight is None and type(X) in (np.ndarray, list):
+                slot.open_shortcut(model, len(batch.rows), settings)
+            return model
+
+        slot.change(update)
 
     def set_partial_fit_request(
         self, *, classes: Request = UNCHANGED, sample_weight: Request = UNCHANGED

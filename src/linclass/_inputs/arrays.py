@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from linclass._threads import pieces
 from linclass._types import Array, Data
 
 _READ_IN_PLACE = frozenset(map(np.dtype, (np.float64, np.float32, np.uint8, np.int64)))
@@ -10,9 +11,15 @@ _READ_IN_PLACE = frozenset(map(np.dtype, (np.float64, np.float32, np.uint8, np.i
 def as_array(data: Data, name: str) -> Array:
     if type(data) is np.ndarray:
         return data
-    if isinstance(data, np.ndarray) and np.ma.is_masked(data):
-        where = describe(np.argwhere(np.ma.getmaskarray(data))[0])
-        raise ValueError(f"{name} has a masked (missing) value{where}. Impute or drop it.")
+    parts = data if isinstance(data, list | tuple) else [data]
+    subclasses = set(map(type, parts)) - {np.ndarray}
+    if any(issubclass(kind, np.ndarray) for kind in subclasses):
+        for i, part in enumerate(parts):
+            if np.ma.is_masked(part):
+                position = [i] * (parts is data) + np.argwhere(np.ma.getmaskarray(part))[0].tolist()
+                raise ValueError(
+                    f"{name} has a masked (missing) value{describe(position)}. Impute or drop it."
+                )
     try:
         return np.asarray(data)
     except ValueError as error:
@@ -42,12 +49,16 @@ def as_real(data: Data, name: str) -> Array:
 def _from_objects(array: Array, name: str) -> Array:
     strangers = {kind for kind in set(map(type, array.flat)) if not _is_number(kind)}
     if not strangers:
-        return array.astype(np.float64)
+        try:
+            return array.astype(np.float64)
+        except OverflowError:
+            where = describe(np.unravel_index(np.abs(array).argmax(), array.shape))
+            raise ValueError(f"{name} has a number too large for a float{where}.") from None
     position, value = next(item for item in np.ndenumerate(array) if type(item[1]) in strangers)
     found = f"{value!r}{describe(position)}"
     if isinstance(value, str | bytes):
         raise ValueError(f"{name} has the text {found}. Encode strings as numbers.")
-    if is_missing(value):
+    if not isinstance(value, np.ndarray) and is_missing(value):
         raise ValueError(f"{name} has the missing value {found}. Impute or drop it.")
     raise TypeError(
         f"{name} has the {type(value).__name__} {found}. "
@@ -56,7 +67,7 @@ def _from_objects(array: Array, name: str) -> Array:
 
 
 def _is_number(kind: type) -> bool:
-    impostors = (str, bytes, complex, np.complexfloating, np.datetime64, np.timedelta64)
+    impostors = (str, bytes, complex, np.ndarray, np.complexfloating, np.datetime64, np.timedelta64)
     return hasattr(kind, "__float__") and not issubclass(kind, impostors)
 
 
@@ -81,4 +92,16 @@ def for_kernel(array: Array, dtype: np.dtype[np.generic] | None = None) -> Array
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
         return array
     with np.errstate(over="ignore"):  # A long double may become infinity, which is refused later.
-        return array.astype(dtype, order="C")
+        if array.ndim != 2 or array.size < 1 << 16:
+            return array.astype(dtype, order="C")
+        # In tiles, a transposition stays in the cache, and a long copy can be interrupted.
+        copy, width = np.empty(array.shape, dtype), min(array.shape[1], 32)
+        for rows in pieces(len(array), (1 << 15) // width):
+            for columns in pieces(array.shape[1], width if array.flags.f_contiguous else 1 << 14):
+                copy[rows, columns] = array[rows, columns]
+        return copy
+
+
+def is_readable_by_column(array: Array) -> bool:
+    """Can prediction read this matrix in place, a column at a time?"""
+    return array.dtype in _READ_IN_PLACE and array.flags.aligned and array.flags.f_contiguous

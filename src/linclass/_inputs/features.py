@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linclass._inputs.arrays import as_real, for_kernel
+from linclass._inputs.arrays import as_real, for_kernel, is_readable_by_column
 from linclass._inputs.rows import Rows
 from linclass._inputs.sparse import read_sparse
 from linclass._inputs.tables import names_of, read_table
@@ -11,19 +11,22 @@ from linclass._types import Data
 _MOST = np.iinfo(np.int32).max
 
 
-def read_rows(X: Data) -> Rows:
-    """Values are not yet checked for NaN: the pass that uses them does that."""
+def read_rows(X: Data, any_order: bool = False) -> Rows:
+    """Values are not yet checked for NaN: the pass that uses them does that.
+
+    Training needs each row in one piece. Prediction can take `any_order`.
+    """
     if type(X) is np.ndarray:
-        rows = _read_array(X)
+        rows = _read_array(X, any_order)
     elif hasattr(type(X), "tocsr"):
         _check_size(X.shape)
         rows = read_sparse(X)
     elif hasattr(type(X), "columns"):
-        values, names = read_table(X)
-        rows = _read_array(values)
+        values, names = read_table(X, "F" if any_order else "C")
+        rows = _read_array(values, any_order)
         rows.names = names
     else:
-        rows = _read_array(X)
+        rows = _read_array(X, any_order)
         if hasattr(type(X), "iloc"):  # One row of a pandas table.
             rows.names = names_of(X.index)
     return rows
@@ -49,7 +52,7 @@ def refuse_empty(rows: Rows) -> None:
             )
 
 
-def _read_array(X: Data) -> Rows:
+def _read_array(X: Data, any_order: bool) -> Rows:
     array = as_real(X, "X")
     if not 1 <= array.ndim <= 2:
         raise ValueError(
@@ -59,7 +62,7 @@ def _read_array(X: Data) -> Rows:
     single = array.ndim == 1
     if single:
         array = array.reshape(min(len(array), 1), len(array))  # [] has no rows.
-    rows = Rows.dense(for_kernel(array))
+    rows = Rows.dense(array if any_order and is_readable_by_column(array) else for_kernel(array))
     rows.single = single and len(rows) == 1
     return rows
 

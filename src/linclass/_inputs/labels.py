@@ -1,5 +1,6 @@
 """y, as its distinct values and a small code per row, found without sorting the rows."""
 
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -25,13 +26,16 @@ def read_labels(y: Data, n_rows: int) -> tuple[Array, Codes]:
     elif labels.ndim > 1:
         raise ValueError(f"y should be a 1d array, one label per row, not of shape {labels.shape}.")
     if labels.size != n_rows:
-        raise ValueError(f"X and y differ in length: {n_rows} rows, but {labels.size} labels.")
+        hint = " A vector X is one row: use X.reshape(-1, 1) for one feature." * (n_rows == 1)
+        raise ValueError(
+            f"X and y differ in length: {n_rows} rows, but {labels.size} labels.{hint}"
+        )
     return _encode(labels.reshape(-1), "y")
 
 
 def read_classes(classes: Data) -> Array:
-    labels = _as_labels(list(classes) if isinstance(classes, set) else classes, "classes")
-    values = _encode(labels, "classes")[0] if labels.ndim == 1 else labels[:0]
+    labels = _as_labels(list(classes) if isinstance(classes, Set) else classes, "classes")
+    values = _encode(labels, "classes")[0] if labels.ndim == 1 else np.empty(0)
     if len(values) < 2:
         raise ValueError(f"classes must list at least two labels, not {classes!r}.")
     return values
@@ -41,9 +45,9 @@ def _as_labels(y: Data, name: str) -> Array:
     if hasattr(type(y), "tocsr"):
         raise TypeError(f"{name} is a sparse matrix. Pass one label per row, in a dense array.")
     labels = as_array(y, name)
-    # numpy turns ["a", 1] and ["a", nan] into strings, which would hide the mistake.
-    listed_text = labels.dtype.kind in "SU" and isinstance(y, list | tuple) and labels.ndim == 1
-    if labels.dtype.kind == "T" or (listed_text and len(set(map(type, y))) > 1):
+    # numpy turns ["a", nan] into strings, and [1, 2**63] into floats, which loses labels.
+    kinds = set(map(type, y)) if labels.dtype.kind in "SUf" and isinstance(y, list | tuple) else ()
+    if labels.dtype.kind == "T" or len(kinds) > 1 or int in kinds:
         return np.asarray(y, dtype=object)
     if labels.dtype.kind in "cV":
         raise ValueError(f"Unknown label type: {name} has dtype {labels.dtype}.")
@@ -80,7 +84,7 @@ def _locate(labels: Array, values: Array, codes: Codes) -> Array:
         codes[:] = second = labels == values[1]
         found = second | (labels == values[0])
     elif values.dtype.kind in "iu" and int(values[-1]) - int(values[0]) < len(values):
-        codes[:] = labels - values[0]
+        codes[:] = (labels - values[0]).view(f"u{labels.itemsize}")  # Unsigned undoes a wrap.
         found = (labels >= values[0]) & (labels <= values[-1])
     else:
         codes[:] = positions = np.searchsorted(values[:-1], labels)
@@ -100,7 +104,9 @@ def _encode_objects(labels: Array, name: str) -> tuple[Array, Codes]:
             f"Unknown label type: {name} holds {kinds}. Use labels of one kind that can be sorted."
         ) from error
     numbers = all(isinstance(value, int | float | np.number | np.bool_) for value in ordered)
-    values = np.array(ordered) if numbers else np.fromiter(ordered, object)
+    values = np.array(ordered if numbers else [])
+    if values.tolist() != ordered:
+        values = np.fromiter(ordered, object)
     _check(values, labels, name)
     code_of: dict[Any, int] = {value: code for code, value in enumerate(ordered)}
     return values, np.fromiter(map(code_of.__getitem__, labels), np.int16, len(labels))

@@ -13,7 +13,7 @@ _LARGEST = 1e150  # Its square is still finite.
 
 @dataclass(slots=True)
 class Rows:
-    """A C-ordered matrix, or a CSR matrix with sorted, distinct, valid indices."""
+    """A dense matrix, or a CSR matrix with sorted, distinct, valid indices."""
 
     values: Array
     shape: tuple[int, int]
@@ -66,20 +66,23 @@ class Rows:
         """Name the first NaN or infinity. The kernels notice them for free, but not where."""
         if self.values.dtype.kind != "f":
             return
-        values = self.values.reshape(-1)[self.stored]
-        limit = _LARGEST if huge_too and values.itemsize == 8 else np.inf
-        for part in pieces(len(values), 1 << 16):
-            fine = np.abs(values[part]) < limit
-            if not fine.all():
-                raise self._refusal(self.stored.start + part.start + int(fine.argmin()))
+        limit = _LARGEST if huge_too and self.values.itemsize == 8 else np.inf
+        for part in self.pieces(work=1 << 16):
+            piece = self[part]
+            values = piece.values[piece.stored] if self.sparse else piece.values
+            fine = np.abs(values) < limit
+            if fine.all():
+                continue
+            first = int(fine.argmin())
+            if self.sparse:
+                position = piece.stored.start + first
+                row = int(np.searchsorted(piece.indptr, position, side="right")) - 1
+                column = int(self.indices[position])
+            else:
+                row, column = divmod(first, self.shape[1])
+            raise self._refusal(values.flat[first], part.start + row, column)
 
-    def _refusal(self, position: int) -> ValueError:
-        value = self.values.reshape(-1)[position]
-        if self.sparse:
-            row = int(np.searchsorted(self.indptr, position, side="right")) - 1
-            column = int(self.indices[position])
-        else:
-            row, column = divmod(position, self.shape[1])
+    def _refusal(self, value: float, row: int, column: int) -> ValueError:
         where = f"at row {row}, column {self.names[column] if self.names else column!r}"
         if np.isnan(value):
             return ValueError(f"X has NaN (a missing value) {where}. Impute or drop it.")

@@ -34,6 +34,9 @@ def _check_before_conversion(X: Data) -> None:
     elif X.format == "bsr":
         n_lines, width = np.floor_divide(X.shape, X.blocksize)
         _inspect(X, n_lines, width, line="block row", across="block column")
+    elif X.format == "lil":
+        if len(X.rows) != X.shape[0] or list(map(len, X.rows)) != list(map(len, X.data)):
+            raise ValueError("Sparse X is malformed: its lists of indices and of data differ.")
     elif X.format == "coo":
         for axis, size in zip((X.row, X.col), (1, *X.shape)[-2:], strict=True):
             if len(axis) != len(X.data) or (len(axis) and not 0 <= axis.min() <= axis.max() < size):

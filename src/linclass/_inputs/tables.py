@@ -1,7 +1,8 @@
 """pandas, polars and Arrow tables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import Literal
 
 import numpy as np
 
@@ -11,31 +12,67 @@ from linclass._types import Array, Data
 
 _COLUMNS_AT_ONCE = 16
 
-
-def names_of(labels: Iterable[object]) -> tuple[str, ...] | None:
-    """Column labels count as names if they are all strings."""
-    names = tuple(labels)
-    return tuple(map(str, names)) if all(isinstance(name, str) for name in names) else None
+Names = tuple[str, ...] | None
 
 
-def read_table(table: Data) -> tuple[Array, tuple[str, ...] | None]:
+def names_of(labels: Iterable[object]) -> Names:
+    """Column labels count as names if any is a string. Numbers alone are only positions."""
+    names = list(labels)
+    return tuple(map(str, names)) if any(isinstance(name, str) for name in names) else None
+
+
+def read_table(table: Data, order: Literal["C", "F"]) -> tuple[Array, Names]:
+    """The values: a view if the table is one array already, and otherwise a copy in `order`."""
+    if hasattr(type(table), "collect") or hasattr(type(table), "compute"):
+        raise TypeError(
+            f"X is a lazy {type(table).__name__}. Call collect() or compute() first, or pass a Dask frame to "
+            "linclass.dask."
+        )
+    if hasattr(type(table), "iloc") and hasattr(table, "items"):
+        labels, dtypes = table.columns.tolist(), set(table.dtypes.tolist())
+        if len(dtypes) == 1 and all(isinstance(d, np.dtype) and d.kind in "biuf" for d in dtypes):
+            return table.to_numpy(), names_of(labels)
+        narrow, columns = False, (column for _, column in table.items())
+    else:
+        labels, narrow, columns = _arrow_columns(table)
+    matrix = np.empty(table.shape, np.float32 if narrow else np.float64, order)
+    _fill(matrix, map(_read_column, labels, columns))
+    return matrix, names_of(labels)
+
+
+def _arrow_columns(table: Data) -> tuple[list[str], bool, Iterator[Data]]:
+    """The names, whether all columns are float32, and the columns."""
     import narwhals as nw
 
-    frame = nw.from_native(table, eager_only=True)
-    names = names_of(frame.columns)
-    if frame.implementation.is_pandas():
-        dtype, *others = set(table.dtypes) or {None}
-        if not others and isinstance(dtype, np.dtype) and dtype.kind in "biuf":
-            return table.to_numpy(), names  # Usually a view.
-    narrow = all(dtype == nw.Float32 for dtype in frame.schema.values())
-    matrix = np.empty(frame.shape, np.float32 if narrow else np.float64)
-    columns = (as_real(c.to_numpy(), f"Column {c.name!r} of X") for c in frame.iter_columns())
+    if type(table).__name__ == "RecordBatch":
+        frame = nw.from_arrow(table, backend="pyarrow")
+    else:
+        frame = nw.from_native(table, eager_only=True)
+    dtypes = frame.schema.dtypes()
+    columns = (
+        column.cast(nw.Float64) if dtype in (nw.Int128, nw.Decimal) else column
+        for column, dtype in zip(frame.iter_columns(), dtypes, strict=True)
+    )
+    return frame.columns, all(dtype == nw.Float32 for dtype in dtypes), columns
+
+
+def _read_column(label: object, column: Data) -> Array:
+    values = column.to_numpy()
+    if values.ndim != 1 or (len(values) and np.ndim(values[0])):
+        raise TypeError(f"Column {label!r} of X holds lists or records. Give each its own column.")
+    return as_real(values, f"Column {label!r} of X")
+
+
+def _fill(matrix: Array, columns: Iterator[Array]) -> None:
+    if matrix.flags.f_contiguous:
+        for target, column in zip(matrix.T, columns, strict=True):
+            target[:] = column
+        return
     # Column by column, each cache line of the matrix would be fetched eight times.
-    for group in pieces(frame.shape[1], _COLUMNS_AT_ONCE):
+    for group in pieces(matrix.shape[1], _COLUMNS_AT_ONCE):
         sources = list(islice(columns, _COLUMNS_AT_ONCE))
         for part in pieces(len(matrix), 2048):
             matrix[part, group] = np.array([source[part] for source in sources]).T
-    return matrix, names
 
 
 def check_names(given: tuple[str, ...], fitted: tuple[str, ...]) -> None:

@@ -85,7 +85,9 @@ def _first_classes(found: Array) -> Classes:
             f"The first batch holds only the label {label!r}, so the others are unknown. "
             "Pass them all as `classes`."
         )
-    values = np.array([0 if label == 0 else -1, 1], np.promote_types(found.dtype, np.int8))
+    values = np.array(
+        [0 if label == 0 else -1, 1], np.int64 if found.dtype.kind == "u" else found.dtype
+    )
     return Classes(values, n_guessed=int(label == 1))
 
 

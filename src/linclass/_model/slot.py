@@ -81,6 +81,7 @@ class Slot:
         self.locked(transaction)
 
     def _undo(self) -> None:
+        self.close_shortcut()
         if self._before:
             self.model, n_entries = self._before
             for backup in self._backups:
@@ -90,21 +91,14 @@ class Slot:
                 del self.model.history.samples_seen[n_entries:]
         self._before, self._backups = None, []
 
-    def open_shortcut(self, n_rows: int, settings: Settings | None = None) -> None:
-        """Prepare for more dense calls of this size, if it is small. `settings` lets them learn."""
-
-        def build() -> None:
-            model = self.model
-            if model is None or model.state.by_column or model.classes.values.dtype.kind in "mM":
-                return
-            if settings and not _needs_only_kernels(model, settings):
-                return
-            most_rows = min(_SHORTCUT_WORK // model.state.stored.size, compiled.SHORTCUT_ROWS)
-            if 0 < n_rows <= most_rows and (settings or self.shortcut is _NO_SHORTCUT):
-                self.close_shortcut()
-                self.shortcut = compiled.Shortcut(model, settings, self._lock, most_rows)
-
-        self.locked(build)
+    def open_shortcut(self, model: Model, n_rows: int, settings: Settings | None = None) -> None:
+        """Under the lock, prepare for more small dense calls. `settings` lets them learn."""
+        if model.state.by_column or model.classes.values.dtype.kind in "mM":
+            return
+        most_rows = min(_SHORTCUT_WORK // model.state.stored.size, compiled.SHORTCUT_ROWS)
+        wanted = self.shortcut is _NO_SHORTCUT and 0 < n_rows <= most_rows
+        if wanted and (settings is None or _needs_only_kernels(model, settings)):
+            self.shortcut = compiled.Shortcut(model, settings, self._lock, most_rows)
 
     def close_shortcut(self) -> None:
         self.shortcut.close()
@@ -118,7 +112,6 @@ class Slot:
         """The thread that held the lock does not exist in the child, and will never finish."""
         if self._lock.locked() and self._holder != threading.get_ident():
             self._undo()
-            self.close_shortcut()
             self._lock, self._holder = threading.Lock(), None
 
 

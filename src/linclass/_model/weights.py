@@ -60,6 +60,17 @@ def carry_schedule(past: Progress, progress: Progress) -> None:
     progress.steps, progress.rows, progress.slowdown = past.steps, past.rows, past.slowdown
 
 
+def blend_average(state: State, share: float) -> None:
+    """Move the average this share of the way to the latest weights."""
+    assert state.lag is not None
+    progress = state.progress
+    count = progress.averaged_steps * (progress.averaged_steps + 1.0) / 2.0
+    state.lag *= 1.0 - share
+    progress.lead += share * (count * progress.scale - progress.lead)
+    state.bias_sum += share * (count * state.bias - state.bias_sum)
+    state.published.clear()
+
+
 def suits(state: State, settings: Settings) -> bool:
     """Parameters can change between calls. Does the state have the parts that these need?"""
     return (

@@ -1,13 +1,15 @@
 """One pass over the rows."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from linclass._inputs.rows import Examples
 from linclass._model.state import Gradient, State
-from linclass._reference.rows import blocks, read
+from linclass._reference.rows import read, rows_at_once
 from linclass._reference.rules import adaline, rule_for
 from linclass._reference.weights import fold_scale, soft
 from linclass._settings import Rule, Settings
@@ -15,6 +17,14 @@ from linclass._threads import Watch, pieces
 from linclass._types import Array, Indices
 
 _WILD = 1000.0  # Targets are ±1, so no noise explains an error above this.
+
+
+@dataclass
+class _Batch:
+    loss: Any = 0.0
+    weight: float = 0.0
+    energy: float = 0.0
+    columns: list[Any] = field(default_factory=list)
 
 
 class _Pass:
@@ -26,6 +36,7 @@ class _Pass:
         self.examples, self.settings, self.state = examples, settings, state
         self.reach, self.watch = reach, watch
         self.rule = rule_for(settings.rule, state.n_outputs)
+        self.rows_at_once = rows_at_once(examples.rows, state.n_outputs)
         self.binary = state.n_outputs == 1
         self.out: Any = 0 if self.binary else slice(None)
         self.w = state.stored.T[:, self.out]
@@ -67,35 +78,63 @@ class _Pass:
             if gain > 2.0 and settings.rule == Rule.ADALINE:
                 self.diverged |= bool(np.any(abs(errors * (1.0 - gain)) > _WILD))
 
-    def gradient(self, which: Array) -> tuple[Any, Array, Array, Any, Any, Any]:
-        """The columns, values and weights of these rows, and Σ error·x, Σ error and Σ loss."""
+    def read_all(self, which: Array) -> Iterator[tuple[Any, Array, Array, Any]]:
+        """Columns, values, weights and targets, in runs short enough to hold and to interrupt."""
         weights = self.examples.weights
-        weights = np.ones(len(which)) if weights is None else weights[which]
-        columns, X = read(self.examples.rows, which, self.state.scaling, self.reach)
-        z = self.net_input(columns, X)
-        if not np.isfinite(z).all():
-            raise FloatingPointError
-        errors, losses = self.rule(self.targets(which), z, 0.0)
-        errors = (weights * errors.T).T
-        bias_slope = errors.sum(axis=0) * self.settings.fit_intercept
-        return columns, X, weights, X.T @ errors, bias_slope, weights @ losses
+        for part in pieces(len(which), self.rows_at_once):
+            self.watch.pulse()
+            run = which[part]
+            columns, X = read(self.examples.rows, run, self.state.scaling, self.reach)
+            yield (
+                columns,
+                X,
+                np.ones(len(run)) if weights is None else weights[run],
+                self.targets(run),
+            )
+
+    def gather_gradient(self, which: Array, gradient: Gradient, stepping: bool) -> _Batch:
+        """Add Σ weight·error·x to the gradient."""
+        batch = _Batch()
+        for columns, X, weights, targets in self.read_all(which):
+            z = self.net_input(columns, X)
+            if not np.isfinite(z).all():
+                raise FloatingPointError
+            errors, losses = self.rule(targets, z, 0.0)
+            errors = (weights * errors.T).T
+            gradient.table.T[columns, self.out] += X.T @ errors
+            gradient.bias += errors.sum(axis=0) * self.settings.fit_intercept
+            batch.loss += weights @ losses
+            if stepping:
+                energies = (X * X).sum(axis=1) + self.settings.fit_intercept
+                if self.settings.automatic:
+                    self.note_energy(energies.sum(), len(X), weights.max())
+                batch.weight += weights.sum()
+                batch.energy += weights @ energies
+                batch.columns.append(columns)
+        return batch
 
     def learn_batch(self, which: Array) -> None:
-        settings = self.settings
-        columns, X, weights, slope, bias_slope, loss = self.gradient(which)
-        energies, energy = (X * X).sum(axis=1) + settings.fit_intercept, 0.0
-        if settings.automatic:
+        settings, gradient = self.settings, self.state.gradient()
+        batch = self.gather_gradient(which, gradient, stepping=True)
+        used = np.unique(np.concatenate(batch.columns)) if self.state.by_column else slice(None)
+        slope, bias_slope = gradient.table.T[:, self.out], gradient.bias[self.out]
+        energy, length = 0.0, np.sum(slope[used] ** 2) + np.sum(bias_slope**2)
+        if settings.automatic and length:
             # The energy along the gradient, ‖X g‖² / ‖g‖², which for one row is ‖x‖².
-            self.note_energy(energies.sum(), len(which), weights.max())
-            length = np.sum(slope**2) + np.sum(bias_slope**2)
-            moved = np.sum(weights @ (X @ slope + bias_slope) ** 2)
-            energy = moved / length / self.state.progress.heaviest if length else 0.0
+            for columns, X, weights, _ in self.read_all(which):
+                energy += np.sum(weights @ (X @ slope[columns] + bias_slope) ** 2) / length
+            energy /= self.state.progress.heaviest
         eta = self.start_step(energy, len(which))
-        self.step(columns, slope, 1.0, eta, bias_slope)
-        self.finish_step(len(which), weights.sum(), loss)
-        if settings.rule == Rule.ADALINE and settings.eta * (weights @ energies) > 2.0:
-            after = weights @ adaline(self.targets(which), self.net_input(columns, X), 0.0)[1]
-            self.diverged |= bool(np.any((after > loss) & (2 * after / weights.sum() > _WILD**2)))
+        self.step(used, slope[used], 1.0, eta, bias_slope)
+        slope[used] = gradient.bias[:] = 0.0
+        self.finish_step(len(which), batch.weight, batch.loss)
+        if settings.rule == Rule.ADALINE and settings.eta * batch.energy > 2.0:
+            after = sum(
+                weights @ adaline(targets, self.net_input(columns, X), 0.0)[1]
+                for columns, X, weights, targets in self.read_all(which)
+            )
+            wild = 2.0 * after / batch.weight > _WILD**2
+            self.diverged |= bool(np.any((after > batch.loss) & wild))
 
     def note_energy(self, energy: float, n_rows: int, heaviest: float) -> None:
         progress = self.state.progress
@@ -113,6 +152,9 @@ class _Pass:
                 energy = max(energy, progress.energy_sum / progress.energy_rows)
             energy *= progress.heaviest * (0.25 if settings.rule == Rule.LOGISTIC else 1.0)
             eta = 0.5 / max(energy + settings.l2 * n_rows, 1e-300)
+            if settings.rule == Rule.LOGISTIC and self.lag is not None and not settings.power:
+                # Averaging removes the noise of a constant step, but not its bias.
+                eta /= math.sqrt(1.0 + (progress.steps + 1.0) / (50 * (len(self.w) + 1.0)))
         if settings.power:
             eta /= (progress.steps + 1.0) ** settings.power
         eta *= progress.slowdown
@@ -184,12 +226,9 @@ def add_gradient(
 ) -> list[float]:
     run = _Pass(examples, settings, state, 0.0, watch)
     try:
-        for block in filter(len, map(run.weighted, blocks(examples.rows))):
-            watch.pulse()
-            columns, _, _, slope, bias_slope, loss = run.gradient(block)
-            gradient.table.T[columns, run.out] += slope
-            gradient.bias += bias_slope
-            run.loss += loss
+        for part in pieces(len(examples), run.rows_at_once):
+            which = run.weighted(np.arange(part.start, part.stop))
+            run.loss += run.gather_gradient(which, gradient, stepping=False).loss
     except FloatingPointError:
         return [math.nan] * state.n_outputs
     return run.losses()

@@ -1,11 +1,13 @@
 """Reading X, as float64 and standardized if asked."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from linclass._inputs.rows import Rows
 from linclass._model.state import Scaling
+from linclass._threads import pieces
 from linclass._types import Array
 
 EVERY = slice(None)
@@ -36,7 +38,11 @@ def _gather(rows: Rows, which: Any, scaling: Scaling | None) -> tuple[Array, Arr
     return columns, block if np.ndim(which) else block[0]
 
 
-def blocks(rows: Rows) -> list[Array]:
-    """The row numbers, in runs short enough to read at once."""
-    parts = rows.pieces(work=1 << (10 if rows.sparse else 16))
-    return [np.arange(part.start, part.stop) for part in parts]
+def rows_at_once(rows: Rows, n_outputs: int = 1) -> int:
+    """Few enough to hold as a dense block, with their scores."""
+    values = 1 << (10 if rows.sparse else 16)
+    return max(min(values // (rows.size // max(len(rows), 1) + 8), (1 << 16) // n_outputs), 1)
+
+
+def blocks(rows: Rows) -> Iterator[Array]:
+    return (np.arange(part.start, part.stop) for part in pieces(len(rows), rows_at_once(rows)))

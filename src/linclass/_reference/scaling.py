@@ -48,8 +48,11 @@ def rescale(state: State, columns: Indices | None, may_center: bool, keep: Keep)
     center = np.where(centred, share * mean, 0.0)
     with_zeros = share * (variance + (1.0 - share) * mean * mean)
     spread = np.sqrt(np.where(centred, with_zeros, variance + mean * mean))
-    if not np.isfinite(spread + squares).all():
+    if not np.isfinite(mean).all():
         return False
+    # Where the squares have overflowed or underflowed, a typical size has to do.
+    squarable = np.isfinite(spread + squares) & (spread > 1e-150)
+    spread = np.where(squarable, spread, np.maximum(abs(mean), abs(pivot)))
     # A column that is constant up to rounding must not be blown up into a feature.
     spread = np.where(spread <= 64.0 * np.finfo(float).eps * abs(center), abs(center), spread)
     factor = np.where(spread > 1e-300, 1.0 / spread, 1.0)

@@ -1,5 +1,6 @@
 """The file: a zip of one JSON header and the .npy arrays that it refers to. It holds no code."""
 
+import math
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -21,7 +22,7 @@ def write(path: str | os.PathLike[str], contents: dict[str, Any]) -> None:
 
     arrays: list[Array] = []
     header = json.dumps(_encode(contents, arrays))
-    target = os.path.realpath(path)
+    target = os.path.realpath(os.fsdecode(path))
     temporary = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.tmp")
     try:
         with open(temporary, "xb") as file:
@@ -35,8 +36,11 @@ def write(path: str | os.PathLike[str], contents: dict[str, Any]) -> None:
             file.flush()
             os.fsync(file.fileno())
         os.replace(temporary, target)
+    except OSError as error:
+        error.filename = os.fspath(path)  # Not the temporary name, which the caller never chose.
+        raise
     finally:
-        with suppress(FileNotFoundError):
+        with suppress(OSError):
             os.remove(temporary)
 
 
@@ -63,8 +67,12 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
         return {"$": kind, "value": _encode(inner, arrays)}
 
     if isinstance(value, np.bool_ | np.number | np.str_):
-        return value.item()
-    if value is None or type(value) in (bool, int, float, str):
+        value = float(value) if isinstance(value, np.floating) else value.item()
+    if isinstance(value, str):
+        return str.__str__(value)  # The text itself, also of a string enum.
+    if isinstance(value, float) and not math.isfinite(value):
+        return tagged("float", repr(value))
+    if value is None or type(value) in (bool, int, float):
         return value
     if isinstance(value, list):
         return [_encode(item, arrays) for item in value]
@@ -97,6 +105,7 @@ def _decode(value: Any, array: Callable[[str], Array]) -> Any:
     if "$" not in value:
         return {key: _decode(item, array) for key, item in value.items()}
     makers: dict[str, Callable[[Any], Any]] = {
+        "float": float,
         "tuple": tuple,
         "bytes": bytes.fromhex,
         "dict": dict,

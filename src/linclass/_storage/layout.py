@@ -12,6 +12,8 @@ import numpy as np
 from linclass._model.classes import Classes
 from linclass._model.model import History, Model, Trail
 from linclass._model.state import Progress, Scaling, State
+from linclass._training.randomness import generator_from
+from linclass._types import Array
 
 VERSION = 1
 
@@ -75,8 +77,15 @@ def _unpack_model(packed: dict[str, Any]) -> Model:
         unpocketed=packed["unpocketed"] and _unpack_state(packed["unpocketed"]),
         **{name: deepcopy(packed[name]) for name in _PLAIN},
     )
-    if model.classes.n_outputs != model.state.n_outputs:
-        raise ValueError("the classes do not match the weights")
+    history, totals, n_classes = packed["history"], model.class_totals, len(model.classes)
+    _require(model.classes.n_outputs == model.state.n_outputs and model.classes.values.ndim == 1)
+    _require(history.ndim == 1 and history.shape == packed["samples_seen"].shape)
+    _require(totals is None or totals.shape == (n_classes,))
+    _require(model.names is None or len(model.names) == model.state.n_columns)
+    if model.trail:
+        for generator in filter(None, (model.trail.generator, model.trail.origin)):
+            _require(all(np.ndim(part) < 2 for part in generator["state"].values()))
+            generator_from(generator)
     return model
 
 
@@ -110,14 +119,27 @@ def _pack_state(state: State) -> dict[str, Any]:
 def _unpack_state(packed: dict[str, Any]) -> State:
     columns, scaling, averaged = packed["columns"], packed["scaling"], packed["lag"] is not None
     state = State.zeros(len(packed["bias"]), packed["n_columns"], packed["by_column"], averaged)
-    state.stored[:, columns] = packed["stored"]
-    state.bias[:], state.bias_sum[:] = packed["bias"], packed["bias_sum"]
+    _require(columns.ndim == 1)
+    _put(state.stored, columns, packed["stored"])
+    _put(state.bias, slice(None), packed["bias"])
+    _put(state.bias_sum, slice(None), packed["bias_sum"])
     if state.lag is not None:
-        state.lag[:, columns] = packed["lag"]
+        _put(state.lag, columns, packed["lag"])
+    _require(bool(np.isfinite(packed["stored"]).all() and np.isfinite(state.bias).all()))
     state.progress = Progress(**{name: packed["progress"][name] for name in _COUNTERS})
     if scaling:
         state.scaling = Scaling.identity(state.n_columns, scaling["may_center"])
-        state.scaling.table[:, columns] = scaling["table"]
+        _put(state.scaling.table, columns, scaling["table"])
         state.scaling.settles_at = scaling["settles_at"]
         state.scaling.find_centred()
     return state
+
+
+def _put(target: Array, columns: Array | slice, values: Array) -> None:
+    _require(target[..., columns].shape == values.shape)
+    target[..., columns] = values
+
+
+def _require(consistent: bool) -> None:
+    if not consistent:
+        raise ValueError("its parts do not fit together")

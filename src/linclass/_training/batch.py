@@ -31,8 +31,8 @@ class FixedSteps:
         self.n_rows, self.total_weight = n_rows, weight
         self.ridge = settings.l2 * weight
         if settings.default_ridge:
-            # Weights that sum to 1 must not meet a ridge meant for weights that sum to n.
-            self.ridge = _DEFAULT_RIDGE * min(weight / n_rows, 1.0)
+            # The ridge must not outweigh a handful of rows, or weights that sum to 1.
+            self.ridge = min(_DEFAULT_RIDGE * min(weight / n_rows, 1.0), weight / 20.0)
         self.weights = get_weights(state, objective.columns)
         self._measure()
         self.first_cost = self.last_cost = self.cost
@@ -78,10 +78,11 @@ class ConjugateGradients(FixedSteps):
         self, state: State, objective: Objective, settings: Settings, n_rows: int, weight: float
     ) -> None:
         super().__init__(state, objective, settings, n_rows, weight)
+        self.downhill /= weight  # Squares of sums could overflow; those of means cannot.
         self.direction = self.downhill.copy()
         self.steepness = _dots(self.downhill, self.downhill)
         # Below this the gradient is rounding noise, and following it would do harm.
-        self.flat = 1e-24 * np.maximum(self.steepness, weight * weight * settings.standardize)
+        self.flat = 1e-24 * np.maximum(self.steepness, float(settings.standardize))
         # Gradients are orthogonal in theory. Keeping them so stops rounding from steering the
         # path, which would set dense, sparse and distributed fits apart.
         n_kept = min(settings.n_iter, len(self.weights))
@@ -91,17 +92,20 @@ class ConjugateGradients(FixedSteps):
 
     def _step(self) -> None:
         active = self.steepness > self.flat
+        if not np.isfinite(self.steepness).all():
+            raise OverflowError
         if not active.any():
             return
         curved = self.objective.curve(self.direction)
         curved[:-1] += self.ridge * self.direction[:-1]
+        curved /= self.total_weight
         gain, curvature = _dots(self.downhill, self.direction), _dots(self.direction, curved)
         if not np.isfinite(curvature).all():
             raise OverflowError
         active &= curvature > 0.0
         step = np.where(active, gain / curvature, 0.0)
         self.weights += step * self.direction
-        self.cost = max(self.cost - 0.5 * float(step @ gain), 0.0)
+        self.cost = max(self.cost - 0.5 * self.total_weight * float(step @ gain), 0.0)
         self._remember_gradient(active)
         curved *= step
         self.downhill -= curved

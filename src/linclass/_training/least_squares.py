@@ -155,6 +155,8 @@ def moments_pay(state: State, n_bytes: int, settings: Settings) -> bool:
     """Are moments much smaller than X, and quicker than a pass per epoch?"""
     if state.by_column or settings.backend == "numpy":
         return False
+    if state.scaling and np.abs(np.log10(state.scaling.factor)).max() > 100:
+        return False  # Products of raw values would overflow or underflow.
     size = (state.n_columns + state.n_outputs + 1) ** 2
     return (
         8 * size <= max(n_bytes // 8, 1 << 16) and size < 12 * settings.n_iter * state.stored.size

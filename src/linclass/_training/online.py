@@ -10,6 +10,8 @@ import numpy as np
 from linclass._inputs.rows import Examples
 from linclass._model.model import Model
 from linclass._model.state import State
+from linclass._model.weights import blend_average
+from linclass._prediction import Scorer
 from linclass._settings import Rule, Settings
 from linclass._threads import PIECE_OF_WORK, Watch, run_all
 from linclass._training.randomness import Randomness
@@ -74,7 +76,9 @@ def _train_classes_apart(
     state: State, train: Any, length: int, settings: Settings, watch: Watch
 ) -> Any:
     # Two outputs at least: a lone one is summed in another order, and would round differently.
-    edges = np.linspace(0, state.n_outputs, min(settings.threads, state.n_outputs // 2) + 1, dtype=int)
+    edges = np.linspace(
+        0, state.n_outputs, min(settings.threads, state.n_outputs // 2) + 1, dtype=int
+    )
     groups = [slice(*pair) for pair in pairwise(edges.tolist())]
     parts = [_outputs(state, group) for group in groups]
     # A row counts as one mistake, however many threads get it wrong.
@@ -154,7 +158,7 @@ class OnlineDescent:
     ) -> None:
         self.model, self.examples, self.settings = model, examples, settings
         self.randomness, self.watch = randomness, Watch()
-        self.diverged = False
+        self.diverged = self.separated = False
         randomness.resume_order(len(examples))
 
     def epoch(self) -> float:
@@ -162,6 +166,7 @@ class OnlineDescent:
         penalty = penalty_of(state, settings)
         tally = run_pass(state, self.examples, settings, self.model.epochs, self.watch, order)
         self.diverged |= tally.diverged
+        self.separated = tally.mistakes == 0 and not settings.has_cost
         return tally.entry(settings, penalty)
 
     def store(self) -> None:
@@ -169,7 +174,20 @@ class OnlineDescent:
 
     def finish(self) -> bool:
         check_overflow(self.model.state, self.settings)
+        if self.separated and self.settings.automatic and self.settings.average:
+            self._let_average_catch_up()
         return self.diverged
+
+    def _let_average_catch_up(self) -> None:
+        """The latest weights get every row right. Move the average their way until it does too."""
+        state, examples, settings = self.model.state, self.examples, self.settings
+        codes = np.arange(len(self.model.classes), dtype=np.int16)
+        for share in [0.5] * 6 + [1.0]:
+            scorer = Scorer.of(state, examples.rows, settings.kernels, settings.threads)
+            wrong = scorer.choose(codes) != examples.labels
+            if not (wrong if examples.weights is None else examples.weights[wrong]).any():
+                return
+            blend_average(state, share)
 
     def stable_eta(self) -> float:
         return stable_eta(self.model.state, self.examples, self.settings, 0)
