@@ -134,6 +134,20 @@ def test_a_round_averages_the_lanes(backend, storage, options):
     assert model.samples_seen_ == [120]
 
 
+def test_perceptron_that_stops_making_mistakes_predicts_every_row():
+    X, y = np.array([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]]), np.array([0, 1, 1, 1])
+    for seed in range(8):
+        model = fit(Perceptron(n_iter=20, random_state=seed), *chunked(2, X, y))
+        assert (model.errors_[-1], model.score(X, y)) == (0, 1.0)
+
+
+def test_batch_descent_copes_with_columns_too_small_to_multiply():
+    X, y = make_data()
+    X[:, 0] *= 1e-155
+    model, local = fit(AdalineGD(), *chunked(20, X, y)), AdalineGD().fit(X, y)
+    assert_close(model.net_input(X), local.net_input(X))
+
+
 def test_lanes_count_by_the_weight_of_their_rows():
     X, y = make_data(120)
     options = {"eta": 0.01, "n_iter": 1, "shuffle": False, "init": "zeros"}

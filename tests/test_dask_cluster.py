@@ -2,6 +2,9 @@
 
 import logging
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import dask
 import dask.dataframe as dd
@@ -93,3 +96,12 @@ def test_worker_that_dies_in_mid_fit_changes_nothing(client, is_sorted, is_persi
     fit(model, blocks.map_blocks(dying, meta=X[:0]), labels, n_lanes=2)
     assert len(workers - set(client.nthreads())) == 1
     assert_same_model(model, on_threads(model, *data, n_lanes=2), 0)
+
+
+def test_benchmark_runs_on_its_own_clusters():
+    rows = ["--only", "AdalineGD, ", "--scale", "0.001", "--repeats", "1"]
+    output = subprocess.check_output(
+        [sys.executable, "-m", "bench", "cluster", *rows], cwd=Path(__file__).parents[1], text=True
+    )
+    assert "same bits" in output
+    assert "AdalineGD, Parquet, 4,000,000 rows" in output

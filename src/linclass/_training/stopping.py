@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from linclass._model.model import Model
 from linclass._model.state import State
-from linclass._model.weights import carry_schedule
+from linclass._model.weights import blend_average, carry_schedule
 from linclass._settings import Settings
 
 _SLOWDOWN = 5.0
@@ -56,3 +56,11 @@ class Referee:
             carry_schedule(self.model.state.progress, self.best.progress)
             self.model.unpocketed = self.model.state if self.settings.pocket else None
             self.model.state = self.best
+
+
+def let_average_catch_up(state: State, is_right: Callable[[State], bool]) -> None:
+    """The latest weights get every row right. Move the average their way until it does too."""
+    for share in [0.5] * 6 + [1.0]:
+        if is_right(state):
+            return
+        blend_average(state, share)

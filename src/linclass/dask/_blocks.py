@@ -109,11 +109,12 @@ class Blocks:
         return Task(None, Block, i, self.starts[i], self.guessed, X, *vectors)
 
     def total(
-        self, name: str, ask: Callable[[Block], Any], n_bytes: int = 1, with_X: bool = True
+        self, name: str, ask: Callable[[Block], Any], n_bytes: int = 0, with_X: bool = True
     ) -> Any:
         """The sum, in order, of each block's answer, which is of about `n_bytes`."""
         graph = Graph(self.sources if with_X else self.without_X)
-        n_chains = self.n_lanes or min(max(_BYTES_OF_SUMS // n_bytes, _FEWEST_CHAINS), _MOST_CHAINS)
+        affordable = max(_BYTES_OF_SUMS // max(n_bytes, 1), _FEWEST_CHAINS)
+        n_chains = self.n_lanes or min(affordable, _MOST_CHAINS)
         blocks = [self.block(i, with_X) for i in range(len(self))]
         step = partial(_add_answer, ask)
         return graph.sum(

@@ -1,14 +1,16 @@
 """Which rows each lane trains on, round by round.
 
 Blocks that are alike are trained on whole. Blocks whose classes differ, as in a table sorted by
-label, would each teach that the other classes do not exist. Their rows are dealt out instead: a
-round takes an equal share of every class, from a few blocks, and gives each lane a hand of it.
+label, would each teach that the other classes do not exist. Their rows are dealt out instead.
+The rows of each class stand in line, block after block, and a hand takes the next equal part of
+every line. A round deals one hand to each lane, so only those rows are in memory at once.
 """
 
 import heapq
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -43,7 +45,8 @@ class Dealer:
         self.blocks, self.reader, self.census = blocks, reader, census
         self.filled = np.flatnonzero(census.lengths)
         self.n_lanes = min(n_lanes, len(self.filled))
-        self.deals = reader.settings.shuffle and _is_skewed(census)
+        self.totals = np.bincount(census.label, census.rows).astype(int)
+        self.skewed = _is_skewed(census, self.totals)
         n_hands = min(len(self.filled), n_bytes / _SMALLEST_HAND)
         self.n_rounds = max(round(n_hands / self.n_lanes), 1)
 
@@ -51,11 +54,12 @@ class Dealer:
         """Rounds that hold each row once. With no seed, each lane has its rows in order."""
         generator = np.random.default_rng(seed)
         order = self.filled if seed is None else generator.permutation(self.filled)
-        if not self.deals:
+        if seed is None or not self.skewed:
             yield self._whole_blocks(order)
             return
-        for ranks in self._shares_of_classes(order):
-            yield self._hands(ranks, seed)
+        ahead = self._rows_ahead(order)
+        for number in range(self.n_rounds):
+            yield self._hands(ahead, number, seed)
 
     def _whole_blocks(self, order: Array) -> Round:
         lanes: list[list[Any]] = [[] for _ in range(self.n_lanes)]
@@ -66,42 +70,36 @@ class Dealer:
             heapq.heapreplace(loads, (n_rows + self.census.lengths[i], lane))
         return Round(Graph(self.blocks.sources), lanes, self.reader.narrow_examples)
 
-    def _shares_of_classes(self, order: Array) -> Iterator[Array]:
-        """For each round and census entry, where the round's share of those rows starts and stops.
-
-        The rows of a class stand in line, block after block, and each round takes the next part.
-        """
+    def _rows_ahead(self, order: Array) -> Array:
+        """For each entry of the census, the rows of its class in the blocks that come earlier."""
         census = self.census
         turn = np.zeros(len(self.blocks), int)
         turn[order] = np.arange(len(order))
         line = np.lexsort([turn[census.block], census.label])
-        totals = np.bincount(census.label, census.rows).astype(int)
         ahead = np.empty_like(census.rows)
         ahead[line] = census.rows[line].cumsum() - census.rows[line]
-        ahead -= (totals.cumsum() - totals)[census.label]
-        for number in range(self.n_rounds):
-            ends = np.outer([number, number + 1], totals[census.label]) // self.n_rounds
-            yield np.clip(ends - ahead, 0, census.rows)
+        ahead -= (self.totals.cumsum() - self.totals)[census.label]
+        return ahead
 
-    def _hands(self, ranks: Array, seed: int | None) -> Round:
-        graph, census = Graph(self.blocks.sources), self.census
-        hands: list[list[Any]] = [[] for _ in range(self.n_lanes)]
-        n_dealt = 0
-        for i in np.unique(census.block[ranks[1] > ranks[0]]).tolist():
-            share = ranks[:, slice(*census.block.searchsorted([i, i + 1]))]
-            block, n_rows = self.blocks.block(i), int((share[1] - share[0]).sum())
-            dealt = graph.add("deal", _deal, self.reader, block, share, seed, self.n_lanes)
+    def _hands(self, ahead: Array, number: int, seed: int) -> Round:
+        graph, census, n_lanes = Graph(self.blocks.sources), self.census, self.n_lanes
+        # Where each of this round's hands starts and stops, in the line of each class.
+        steps = number * n_lanes + np.arange(n_lanes + 1)
+        edges = np.outer(steps, self.totals) // (self.n_rounds * n_lanes)
+        start, stop = np.clip(edges[[0, -1]][:, census.label] - ahead, 0, census.rows)
+        hands: list[list[Any]] = [[] for _ in range(n_lanes)]
+        for i in np.unique(census.block[stop > start]).tolist():
+            own = slice(*census.block.searchsorted([i, i + 1]))
+            cuts = np.clip(edges[:, census.label[own]] - ahead[own], 0, census.rows[own])
+            dealt = graph.add("deal", _deal, self.reader, self.blocks.block(i), cuts, seed)
             # Taken out where they were dealt, so that a lane fetches only its own.
-            for pile in range(min(self.n_lanes, n_rows)):
-                cards = graph.add("cards", operator.getitem, dealt, pile)
-                hands[(n_dealt + pile) % self.n_lanes].append(cards)
-            n_dealt += n_rows
+            for lane in np.flatnonzero(np.diff(cuts, axis=0).any(axis=1)).tolist():
+                hands[lane].append(graph.add("cards", operator.getitem, dealt, lane))
         return Round(graph, [[List(*hand)] for hand in hands if hand], _pick_up)
 
 
-def _is_skewed(census: Census) -> bool:
+def _is_skewed(census: Census, totals: Array) -> bool:
     """Does some class's share vary between the blocks, by more than chance would make it?"""
-    totals = np.bincount(census.label, census.rows)
     expected = census.lengths[census.block] * (totals / totals.sum())[census.label]
     chi_squared = np.bincount(census.label, census.rows / expected * census.rows) - totals
     freedom = np.count_nonzero(census.lengths) - 1
@@ -109,22 +107,25 @@ def _is_skewed(census: Census) -> bool:
     return bool((chi_squared > chance + _TOLERATED_SKEW * totals).any())
 
 
-def _deal(reader: Reader, block: Block, share: Array, seed: int, n_piles: int) -> list[Cards]:
-    """Deal out a share of each class in the block. Every round of an epoch ranks the rows alike."""
+def _deal(reader: Reader, block: Block, cuts: Array, seed: int) -> list[Cards]:
+    """Lane i gets the rows ranked from cuts[i] to cuts[i + 1] in each class of the block."""
     examples = reader.narrow_examples(block)
     rows, labels, weights = examples.rows, examples.labels, examples.weights
     assert labels is not None
+    # Every round of an epoch ranks the rows alike.
     ranked = np.random.default_rng([seed, block.number]).permutation(len(rows))
     ranked = ranked[labels[ranked].argsort(kind="stable")]
     counts = np.bincount(labels)
     firsts = (counts.cumsum() - counts)[counts > 0]
-    taken = np.concatenate([ranked[start:stop] for start, stop in (firsts + share).T])
+    piles = [
+        np.sort(np.concatenate([ranked[a:b] for a, b in zip(starts, stops, strict=True)]))
+        for starts, stops in pairwise(firsts + cuts)
+    ]
     X = rows.values
     if rows.sparse:
         from scipy.sparse import csr_array
 
         X = csr_array((X[rows.stored], rows.indices, rows.indptr), rows.shape)
-    piles = [np.sort(taken[pile::n_piles]) for pile in range(n_piles)]
     return [(X[pile], labels[pile], None if weights is None else weights[pile]) for pile in piles]
 
 

@@ -5,14 +5,11 @@ from functools import partial
 from numbers import Integral
 from typing import Any, TypeVar
 
-import numpy as np
-
 from linclass._estimator.base import LinearClassifier
 from linclass._inputs.features import refuse_empty
 from linclass._inputs.weights import class_totals
 from linclass._model.model import Model, Trail
 from linclass._model.state import Keep, State
-from linclass._prediction import accuracy
 from linclass._settings import Settings
 from linclass._training.batch import batch_descent
 from linclass._training.epochs import Descent
@@ -27,7 +24,7 @@ from linclass.dask._blocks import Blocks, check_estimator, outline
 from linclass.dask._dealing import Dealer
 from linclass.dask._mixing import MixedDescent, lanes_for
 from linclass.dask._narrow import Columns, columns_to_keep, narrow_state
-from linclass.dask._predict import Predictor
+from linclass.dask._predict import accuracy_on
 from linclass.dask._reading import Block, Reader, WrongGuess
 from linclass.dask._survey import Census, Survey, take_census, take_survey
 
@@ -102,15 +99,14 @@ def _fit(settings: Settings, warm: Model | None, blocks: Blocks) -> Model:
         _split(randomness) if settings.validation_fraction else None,
     )
 
-    n_bytes = len(like) * like.shape[1] * like.values.itemsize
-    with_moments = not settings.online and moments_pay(model.state, n_bytes, settings)
+    with_moments = not settings.online and moments_pay(model.state, reader.n_dense_bytes, settings)
     survey = take_survey(blocks, reader, with_moments)
     check_weighted_classes(survey.class_totals, settings)
     _check_batches(settings, census)
     if survey.sparse != like.sparse:  # An array's blocks need not be what its metadata says.
         model.state = model.state.copy(survey.sparse)
     reader = replace(reader, as_sparse=survey.sparse)
-    referee = Referee(model, settings, partial(_accuracy, blocks, reader))
+    referee = Referee(model, settings, partial(accuracy_on, blocks, reader, held_out=True))
 
     def prepare() -> Descent:
         state = model.state
@@ -164,7 +160,8 @@ def _check_batches(settings: Settings, census: Census) -> None:
 def _objective(
     blocks: Blocks, reader: Reader, survey: Survey, state: State, columns: Columns
 ) -> Objective:
-    if survey.moments:
+    # Asked again, because the answer depends on the scaling, which is known by now.
+    if survey.moments and moments_pay(state, reader.n_dense_bytes, reader.settings):
         return FromMoments(survey.moments, state, reader.settings.fit_intercept)
 
     def total(gradient_of: Any, probe: State, _: Settings, __: Columns, labelled: bool) -> Any:
@@ -181,16 +178,3 @@ def _gradient(gradient_of: Any, reader: Reader, probe: State, labelled: bool, bl
         return 0.0
     # Pickling loses the layout that the kernels expect, and a copy restores it.
     return gradient_of(examples, probe.copy(), reader.settings, slice(None), labelled)
-
-
-def _accuracy(blocks: Blocks, reader: Reader, state: State) -> float:
-    predictor = Predictor.of(state, reader.settings.backend, reader.settings.threads)
-    ask = partial(_wrong_and_right, reader, predictor)
-    return accuracy(np.array([False, True]), blocks.total("score", ask, predictor.coef.nbytes + 1))
-
-
-def _wrong_and_right(reader: Reader, predictor: Predictor, block: Block) -> Floats:
-    examples = reader.examples(block, held_out=True)
-    with block.blamed():
-        chosen = predictor.choose(examples.rows, np.arange(len(reader.classes)))
-    return class_totals(chosen == examples.labels, examples.weights, 2)

@@ -9,7 +9,8 @@ for the block before, so loads in tasks of their own would run ahead and fill th
 
 import operator
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
+from copy import deepcopy
 from functools import reduce
 from graphlib import TopologicalSorter
 from typing import Any
@@ -18,9 +19,10 @@ from uuid import uuid4
 import dask
 import dask.array as da
 import numpy as np
-from dask._task_spec import DataNode, GraphNode, Task, TaskRef, convert_legacy_graph
+from dask._task_spec import convert_legacy_graph
 from dask.base import collections_to_expr, get_scheduler
 from dask.core import flatten
+from dask.task_spec import DataNode, GraphNode, Task, TaskRef
 from dask.typing import Key
 
 from linclass._threads import pieces
@@ -44,7 +46,7 @@ class Sources:
         self.nodes, self.keys = _materialize(collections)
         self.inlined = _to_inline(self.nodes, [self.keys[which][chunk] for which, chunk in uses])
 
-    def ancestors(self, nodes: Iterable[GraphNode], among: Any) -> dict[Key, GraphNode]:
+    def ancestors(self, nodes: Iterable[GraphNode], among: Container[Key]) -> dict[Key, GraphNode]:
         """What these nodes depend on, as far as it can be reached through the keys `among`."""
         found: dict[Key, GraphNode] = {}
         pending = list(nodes)
@@ -121,7 +123,9 @@ class Graph:
         while len(terms) > 1:
             terms = [self.add("sum", _sum, *terms[part]) for part in pieces(len(terms), _FAN_IN)]
         shared = self.sources.ancestors(self.tasks.values(), self.sources.nodes)
-        return self.sources.schedule(shared | self.tasks, [terms[0].key])[0]
+        (total,) = self.sources.schedule(shared | self.tasks, [terms[0].key])
+        # Arrays can arrive unaligned, and numpy would then sum them in another order.
+        return deepcopy(total)
 
 
 def _quietly(function: Callable[..., Any], *arguments: Any) -> Any:

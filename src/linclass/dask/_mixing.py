@@ -19,8 +19,10 @@ from linclass._settings import Settings
 from linclass._threads import Watch
 from linclass._training.online import Tally, check_overflow, penalty_of, run_pass, stable_eta
 from linclass._training.randomness import Randomness
+from linclass._training.stopping import let_average_catch_up
 from linclass.dask._dealing import Dealer, Round
 from linclass.dask._narrow import Columns, narrow_state, widen_into
+from linclass.dask._predict import accuracy_on
 from linclass.dask._reading import Block, Reader
 
 _USUAL_LANES, _MOST_LANES = 4, 16
@@ -116,7 +118,7 @@ class MixedDescent:
         self.settings, self.generator = randomness.settings, randomness.generator
         self.state = narrow_state(model.state, columns)
         self.previous: State | None = None  # The mixture of the round before.
-        self.diverged = False
+        self.diverged = self.separated = False
 
     def epoch(self) -> float:
         # The history and the referee work on the counters of the model's own, wide state.
@@ -127,6 +129,7 @@ class MixedDescent:
             tally = _both(tally, self._play(deal, None if seed is None else [seed, number]))
         self.model.state.progress = self.state.progress
         self.diverged |= tally.diverged
+        self.separated = tally.mistakes == 0 and not self.settings.has_cost
         return tally.entry(self.settings, penalty)
 
     def _play(self, deal: Round, seed: list[int] | None) -> Tally:
@@ -162,6 +165,9 @@ class MixedDescent:
 
     def finish(self) -> bool:
         check_overflow(self.state, self.settings)
+        if self.separated and self.settings.automatic and self.settings.average:
+            score = partial(accuracy_on, self.dealer.blocks, self.dealer.reader, held_out=False)
+            let_average_catch_up(self.model.state, lambda state: score(state) == 1.0)
         return self.diverged
 
     def stable_eta(self) -> float:

@@ -1,6 +1,7 @@
-"""`predict`, and the weights in the form in which they travel to do it."""
+"""Predicting block by block: lazily for the caller, and to score an epoch for `fit`."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import dask.array as da
@@ -10,13 +11,14 @@ from dask.delayed import delayed
 from linclass._backend import kernels_of
 from linclass._estimator.base import LinearClassifier
 from linclass._inputs.rows import Rows
+from linclass._inputs.weights import class_totals
 from linclass._model.state import State, new_table
 from linclass._model.weights import published
-from linclass._prediction import Scorer
+from linclass._prediction import Scorer, accuracy
 from linclass._settings import count_threads
 from linclass._types import Array, Data, Floats
-from linclass.dask._blocks import check_estimator, in_row_blocks, outline
-from linclass.dask._reading import Block
+from linclass.dask._blocks import Blocks, check_estimator, in_row_blocks, outline
+from linclass.dask._reading import Block, Reader
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,20 @@ class Predictor:
         return Scorer(rows, coef, self.intercept.copy(), kernels, self.threads, rows).choose(
             classes
         )
+
+
+def accuracy_on(blocks: Blocks, reader: Reader, state: State, held_out: bool) -> float:
+    """On the training rows, or on the held-out rows if they are asked for and there are any."""
+    predictor = Predictor.of(state, reader.settings.backend, reader.settings.threads)
+    ask = partial(_wrong_and_right, reader, predictor, held_out)
+    return accuracy(np.array([False, True]), blocks.total("score", ask, predictor.coef.nbytes))
+
+
+def _wrong_and_right(reader: Reader, predictor: Predictor, held_out: bool, block: Block) -> Floats:
+    examples = reader.examples(block, held_out)
+    with block.blamed():
+        chosen = predictor.choose(examples.rows, np.arange(len(reader.classes)))
+    return class_totals(chosen == examples.labels, examples.weights, 2)
 
 
 def predict(estimator: LinearClassifier, X: Data) -> Any:
@@ -80,7 +96,7 @@ def predict(estimator: LinearClassifier, X: Data) -> Any:
 
 def _labels(block: Block, predictor: Predictor, classes: Array, like: Rows) -> Array:
     with block.blamed():
-        return predictor.choose(block.rows(like), classes)
+        return predictor.choose(block.rows(like, any_order=True), classes)
 
 
 def _of_chunk(X: Data, shared: Any, starts: Array | None, block_id: tuple[int] = (0,)) -> Array:

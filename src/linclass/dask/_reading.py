@@ -50,9 +50,9 @@ class Block:
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(message if has_row else f"In block {self.number}: {message}") from None
 
-    def rows(self, like: Rows) -> Rows:
+    def rows(self, like: Rows, any_order: bool = False) -> Rows:
         """The rows of X, which must have the columns of `like`."""
-        rows = read_rows(self.X)
+        rows = read_rows(self.X, any_order)
         if rows.names and like.names:
             check_names(rows.names, like.names)
         if len(rows) and rows.shape[1] != like.shape[1]:
@@ -78,6 +78,11 @@ class Reader:
     split: Trail | None  # Holds the seed that picks the rows to hold out.
     as_sparse: bool = False  # Some block is sparse, and the weights are laid out for that.
     columns: Columns | None = None  # The columns that training keeps.
+
+    @property
+    def n_dense_bytes(self) -> int:
+        n_rows, n_columns = self.outline.shape
+        return n_rows * n_columns * self.outline.values.itemsize
 
     def examples(self, block: Block, held_out: bool = False) -> Examples:
         """The block, with a weight on its training rows only, or on its held-out rows only."""
