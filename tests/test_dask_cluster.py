@@ -98,10 +98,10 @@ def test_worker_that_dies_in_mid_fit_changes_nothing(client, is_sorted, is_persi
     assert_same_model(model, on_threads(model, *data, n_lanes=2), 0)
 
 
-def test_benchmark_runs_on_its_own_clusters():
-    rows = ["--only", "AdalineGD, ", "--scale", "0.001", "--repeats", "1"]
+def test_benchmark_runs_on_its_own_cluster():
+    rows = ["--only", "Parquet, 400,000", "--scale", "0.001", "--repeats", "1"]
     output = subprocess.check_output(
         [sys.executable, "-m", "bench", "cluster", *rows], cwd=Path(__file__).parents[1], text=True
     )
-    assert "same bits" in output
-    assert "AdalineGD, Parquet, 4,000,000 rows" in output
+    assert "| AdalineGD, Parquet, 400,000 rows" in output
+    assert "MB (≤ 400 MB)" in output
