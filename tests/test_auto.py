@@ -21,7 +21,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from linclass import AdalineGD, AdalineSGD, Perceptron, max_stable_eta
+from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron, max_stable_eta
 
 
 def rescaled(X):
@@ -238,3 +238,47 @@ def test_automatic_step_is_inversely_proportional_to_the_energy_of_the_row(backe
     scores = [score_after_one_step(scale * np.array([3.0, 4.0])) for scale in [1e-3, 1.0, 1e9]]
     assert 0 < scores[0] <= 1
     assert_close(scores, [scores[0]] * 3)
+
+
+GATE_INPUTS = [[0, 0], [0, 1], [1, 0], [1, 1]]
+GATES = {"and": [0, 0, 0, 1], "or": [0, 1, 1, 1], "nand": [1, 1, 1, 0], "nor": [1, 0, 0, 0]}
+
+
+@pytest.mark.parametrize("learner", [Perceptron, AdalineGD])
+@pytest.mark.parametrize("gate", GATES)
+def test_defaults_learn_the_logic_gates(learner, gate, backend):
+    model = learner(backend=backend).fit(GATE_INPUTS, GATES[gate])
+    assert model.predict(GATE_INPUTS).tolist() == GATES[gate]
+
+
+def test_a_default_perceptron_that_ends_without_errors_gets_every_row_right():
+    ended_clean = 0
+    for seed in range(100):
+        X = np.random.default_rng(seed).normal(size=(40, 2))
+        y = X[:, 0] + 0.5 * X[:, 1] > 0.2
+        model = Perceptron(random_state=seed).fit(X, y)
+        if model.errors_[-1] == 0:
+            ended_clean += 1
+            assert model.score(X, y) == 1.0
+    assert ended_clean > 20
+
+
+@pytest.mark.parametrize("n_features", [1, 10])
+def test_default_probabilities_match_the_maximum_likelihood_ones(n_features):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, n_features))
+    y = rng.random(len(X)) < 1 / (1 + np.exp(3 - X.sum(axis=1) / n_features**0.5))
+    ours, best = (
+        LogisticSGD(random_state=0).fit(X, y),
+        linear_model.LogisticRegression(C=1e9).fit(X, y),
+    )
+    assert ours.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.04)
+    assert ours.coef_.sum() == pytest.approx(best.coef_.sum(), rel=0.04)
+
+
+@pytest.mark.parametrize("learner", [Perceptron, AdalineGD, AdalineSGD, LogisticSGD])
+@pytest.mark.parametrize("scale", [1e-250, 1e250])
+def test_columns_whose_squares_leave_the_range_of_floats_are_learned(learner, scale, backend):
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    y = X.sum(axis=1) > 0
+    assert learner(random_state=0, backend=backend).fit(X * scale, y).score(X * scale, y) > 0.9

@@ -479,3 +479,18 @@ def test_parameters_may_be_numpy_scalars(backend):
         AdalineSGD(**params, backend=backend).fit(*make_data()) for params in (scalars, plain)
     )
     assert_same_model(model, expected, 0)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 41])
+@pytest.mark.parametrize("n_features", [2, 15, 16, 19, 31, 45, 64])
+@pytest.mark.parametrize("dtype", ["float64", "float32", "uint8", "int64"])
+def test_scores_have_the_same_bits_by_column_by_row_and_one_at_a_time(n_classes, n_features, dtype):
+    rng = np.random.default_rng(0)
+    X = (200 * rng.random((2101, n_features))).astype(dtype)
+    model = Perceptron()
+    model.w_ = rng.normal(size=(1 if n_classes == 2 else n_classes, 1 + n_features))
+    by_row = model.net_input(X)
+    expected = X.astype(float) @ model.coef_.T + model.intercept_
+    np.testing.assert_allclose(by_row, expected.squeeze(), atol=1e-9)
+    np.testing.assert_array_equal(model.net_input(np.asfortranarray(X)), by_row)
+    np.testing.assert_array_equal([model.net_input(x) for x in X[:3]], by_row[:3])

@@ -70,7 +70,8 @@ cdef inline double energy_along_gradient(Job* job, const Batch* batch) except -1
     a single row does.
     """
     cdef Py_ssize_t position, i, k
-    cdef double reach = 0.0, length = dot(job.gradient.bias, job.gradient.bias, job.outputs.count, NULL)
+    cdef double reach = 0.0
+    cdef double length = dot(job.gradient.bias, job.gradient.bias, job.outputs.count, NULL)
     cdef double* line
     cdef double* moved = job.outputs.z
     cdef Row row

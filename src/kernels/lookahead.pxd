@@ -28,6 +28,14 @@ cdef inline void fetch_between(const char* start, const char* last) noexcept nog
     prefetch(last)
 
 
+cdef inline void fetch_uneven(const char* start, const char* last) noexcept nogil:
+    """`fetch_between`, for spans of changing length: a loop would mostly end in a misprediction."""
+    cdef Py_ssize_t line
+    for line in range(3):
+        prefetch(start + min(line * CACHE_LINE, last - start))
+    fetch_between(start + 3 * CACHE_LINE, last)
+
+
 cdef inline void aim_at(Lookahead* ahead, const char* start, Py_ssize_t size) noexcept nogil:
     """Fetch what is left of the last target, and turn to these bytes."""
     fetch_between(ahead.next, ahead.last)

@@ -74,6 +74,7 @@ cdef int run_loop(Job* shared, Task task, Storage storage, Width width) except -
         job.X.factor, job.X.n_centred = NULL, 0
     if Width is OneOutput:
         job.outputs.count = job.weights.n_outputs = 1
+        job.weights.stride = 1
         job.outputs.z, job.outputs.errors, job.weights.bias = &z, &error, &bias
         job.outputs.losses, job.outputs.unlogged, job.mistaken = &loss, &unlogged, NULL
 
@@ -122,7 +123,7 @@ cdef bint score_loop(
     X.sparse = w.by_column = Storage is Sparse
     X.factor, X.reach, X.n_centred = NULL, 0.0, 0
     if Width is OneOutput:
-        w.n_outputs = 1
+        w.n_outputs = w.stride = 1
     if Storage is Dense and X.column_stride:
         return score_columns(&X, &w, room, scores, labels)
     return score_rows(&X, &w, room, scores, labels)

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from kernels.lookahead cimport CACHE_LINE, Lookahead, aim_at, fetch_between, fetch_some
+from kernels.lookahead cimport CACHE_LINE, Lookahead, aim_at, fetch_some, fetch_uneven
 from kernels.shims cimport Quad, check_index, load, prefetch, quad, store, widen_bytes
 from kernels.vectors cimport BLOCK, clamp
 
@@ -78,12 +78,12 @@ cdef inline void convert(
             convert_quad(x, j + 4 * q, center, factor, out)
         fetch_some(ahead)
         j += BLOCK
-    for q in range(3):
+    for _ in range(3):
         if j + 4 > n:
             break
         convert_quad(x, j, center, factor, out)
         j += 4
-    for q in range(3):
+    for _ in range(3):
         if j == n:
             break
         out[j] = x[j] if factor == NULL else (x[j] - center[j]) * factor[j]
@@ -182,8 +182,8 @@ cdef inline void prefetch_row(Reader* X, Py_ssize_t i) noexcept nogil:
     cdef const char* indices = <const char*>X.indices
     if X.sparse:
         start, last = index_at(X, X.indptr, i), index_at(X, X.indptr, i + 1) - 1
-        fetch_between(indices + start * index_size, indices + last * index_size)
-        fetch_between(X.data + start * X.itemsize, X.data + last * X.itemsize)
+        fetch_uneven(indices + start * index_size, indices + last * index_size)
+        fetch_uneven(X.data + start * X.itemsize, X.data + last * X.itemsize)
     else:
         aim_at(X.ahead, X.data + i * X.n_columns * X.itemsize, X.n_columns * X.itemsize)
 

@@ -27,7 +27,7 @@ cdef struct Columns:
     double* factor
 
 
-cdef inline void tally(
+cdef inline void add_values(
     const double* x, Py_ssize_t n, double weight,
     Unshared count, Unshared pivot, Unshared total, Unshared squares,
 ) noexcept nogil:
@@ -42,6 +42,13 @@ cdef inline void tally(
         count[j] += share
         total[j] += share * offset
         squares[j] += share * offset * offset
+
+
+cdef inline void tally(
+    const Columns* c, Py_ssize_t j, const double* x, Py_ssize_t n, double weight
+) noexcept nogil:
+    """Add n values to the statistics of the columns from j on."""
+    add_values(x, n, weight, c.count + j, c.pivot + j, c.total + j, c.squares + j)
 
 
 cdef inline double tamed(const Columns* c, Py_ssize_t j, double x, double reach) noexcept nogil:
@@ -71,7 +78,7 @@ cdef inline void observe_rows(
                 j = row.columns[p]
                 check_index(j, X.n_columns)
                 X.values[p] = tamed(c, j, row.values[p], reach) if reach else row.values[p]
-                tally(X.values + p, 1, weight, c.count + j, c.pivot + j, c.total + j, c.squares + j)
+                tally(c, j, X.values + p, 1, weight)
             continue
         if reach:
             for j in range(row.size):
@@ -79,10 +86,10 @@ cdef inline void observe_rows(
             row.values = X.values
         j = 0
         while j + BLOCK <= row.size:
-            tally(row.values + j, BLOCK, weight, c.count + j, c.pivot + j, c.total + j, c.squares + j)
+            tally(c, j, row.values + j, BLOCK, weight)
             fetch_some(row.ahead)
             j += BLOCK
-        tally(row.values + j, row.size - j, weight, c.count + j, c.pivot + j, c.total + j, c.squares + j)
+        tally(c, j, row.values + j, row.size - j, weight)
 
 
 cdef inline void reexpress(
@@ -113,7 +120,8 @@ cdef inline bint rescale_column(
     cdef double offset = c.total[j] * per_value
     cdef double mean = c.pivot[j] + offset
     cdef double variance = max(c.squares[j] * per_value - offset * offset, 0.0)
-    cdef double share = min(c.count[j] / progress.observed, 1.0)
+    cdef double share = c.count[j] / progress.observed
+    share = 1.0 if share > 1.0 - 1e-12 else share  # Rounding must not invent a zero.
     cdef double spread, center = 0.0, factor, ratio
     if may_center and 2.0 * c.count[j] > progress.observed:
         center = share * mean

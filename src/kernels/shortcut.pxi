@@ -147,7 +147,8 @@ cdef class Shortcut:
 
         cdef Job job = self.job
         cdef int r
-        job.X, job.labels, job.length, job.progress = reader, labels, reader.n_rows, self.progress[0]
+        job.X, job.labels, job.length = reader, labels, reader.n_rows
+        job.progress = self.progress[0]
         for r in range(self.n_regions):
             memcpy(self.copies[r], self.regions[r], self.sizes[r])
         cdef double cost = self.train(&job)

@@ -18,7 +18,8 @@ cdef inline double row_energy(Job* job, const Row* row, double weight) noexcept 
         job.progress.heaviest = max(job.progress.heaviest, weight)
     if job.settings.rule < ADALINE or not (job.settings.automatic or job.settings.rule == ADALINE):
         return 1.0
-    cdef double energy = dot(row.values, row.values, row.size, row.ahead) + job.settings.fit_intercept
+    cdef double energy = dot(row.values, row.values, row.size, row.ahead)
+    energy += job.settings.fit_intercept
     if job.settings.automatic:
         job.progress.energy_sum += energy
         job.progress.energy_rows += 1.0
@@ -27,22 +28,25 @@ cdef inline double row_energy(Job* job, const Row* row, double weight) noexcept 
 
 cdef inline double step_size(const Job* job, double energy, double rows) noexcept nogil:
     """eta for the coming step, whose rows have `energy` along its direction."""
-    cdef double eta = job.settings.eta, step = job.progress.steps + 1.0
-    if job.settings.automatic:
-        # The mean keeps a small row from taking a huge step, and the heaviest weight keeps the
-        # rows' steps in proportion to their weights.
-        if job.settings.rule >= ADALINE:
-            energy = max(energy, job.progress.energy_sum / job.progress.energy_rows)
-        energy *= job.progress.heaviest * curvature(job.settings.rule)
-        eta = 0.5 / max(energy + job.settings.l2 * rows, 1e-300)
-        if job.settings.rule == LOGISTIC and job.weights.lag != NULL and job.settings.power == 0.0:
-            # Averaging removes the noise of a constant step, but not its bias in probabilities.
-            eta /= sqrt(1.0 + step / (STEPS_PER_WEIGHT * (job.weights.n_columns + 1.0)))
+    cdef double eta = 0.5 if job.settings.automatic else job.settings.eta
+    cdef double count = 1.0, step = job.progress.steps + 1.0
     if job.settings.power == 0.5:
         eta /= sqrt(step)
     elif job.settings.power != 0.0:
         eta /= pow(step, job.settings.power)
-    return eta * job.progress.slowdown
+    elif job.settings.automatic and job.settings.rule == LOGISTIC and job.weights.lag != NULL:
+        # Averaging removes the noise of a constant step, but not its bias in probabilities.
+        eta /= sqrt(1.0 + step * (1.0 / (STEPS_PER_WEIGHT * (job.weights.n_columns + 1.0))))
+    eta *= job.progress.slowdown
+    if not job.settings.automatic:
+        return eta
+    # The mean energy keeps a small row from taking a huge step, and the heaviest weight keeps the
+    # rows' steps in proportion to their weights. All is multiplied by `count` to save a division.
+    if job.settings.rule >= ADALINE:
+        count = job.progress.energy_rows
+        energy = max(energy * count, job.progress.energy_sum)
+    energy *= job.progress.heaviest * curvature(job.settings.rule)
+    return eta * count / max(energy + job.settings.l2 * rows * count, 1e-300)
 
 
 cdef inline int pay_penalties(Job* job, double eta, double rows) except -1 nogil:

@@ -99,7 +99,7 @@ cdef inline void axpy(
             add_quad(w + j + 4 * q, x + j + 4 * q, step)
         fetch_some(ahead)
         j += BLOCK
-    for q in range(3):
+    for _ in range(3):
         if j + 4 > n:
             break
         add_quad(w + j, x + j, step)

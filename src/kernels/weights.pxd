@@ -12,7 +12,7 @@ from libc.math cimport fabs
 from kernels.lookahead cimport Lookahead
 from kernels.rows cimport Row
 from kernels.shims cimport check_index
-from kernels.vectors cimport axpy, dot, dot_four, fill, soft
+from kernels.vectors cimport BLOCK, axpy, dot, dot_four, fill, soft
 
 # Field for field, linclass._state.Progress.
 cdef struct Progress:
@@ -68,6 +68,20 @@ cdef inline void multiply_dense(
         first += 4
 
 
+cdef inline double sparse_dot(const Weights* w, const double* table, const Row* row) noexcept nogil:
+    cdef double[4] sums = [0.0, 0.0, 0.0, 0.0]
+    cdef Py_ssize_t q, p = 0
+    # Four chains of additions keep the CPU busy, but only a long row repays the extra branch.
+    while row.size >= 2 * BLOCK and p + 4 <= row.size:
+        for q in range(4):
+            sums[q] += table[line_start(w, row.columns[p + q])] * row.values[p + q]
+        p += 4
+    cdef double total = (sums[0] + sums[1]) + (sums[2] + sums[3])
+    for p in range(p, row.size):
+        total += table[line_start(w, row.columns[p])] * row.values[p]
+    return total
+
+
 cdef inline void multiply(
     const Weights* w, const double* table, double threshold, const Row* row, double* out
 ) noexcept nogil:
@@ -82,6 +96,9 @@ cdef inline void multiply(
                 w.softened[p] = soft(table[p], threshold)
             table = w.softened
         multiply_dense(w, table, &values, 1, &out, row.ahead)
+        return
+    if w.n_outputs == 1 and threshold == 0.0:
+        out[0] = sparse_dot(w, table, row)
         return
     fill(out, w.n_outputs, 0.0)
     for p in range(row.size):
@@ -98,9 +115,11 @@ cdef inline void add_outer(
 ) noexcept nogil:
     """table += gain * outer(errors, row)"""
     cdef Py_ssize_t k, p
+    cdef double* line
     if row.sparse:
         for p in range(row.size):
-            axpy(table + line_start(w, row.columns[p]), errors, w.n_outputs, gain * row.values[p], NULL)
+            line = table + line_start(w, row.columns[p])
+            axpy(line, errors, w.n_outputs, gain * row.values[p], NULL)
     else:
         # Backwards, since the lines that were scored last are still in the nearest cache.
         for k in range(w.n_outputs - 1, -1, -1):
@@ -146,17 +165,16 @@ cdef inline double penalty(
     const Weights* w, const Progress* progress, double l1, double l2
 ) noexcept nogil:
     """l1·|w| + ½·l2·w², summed over the weights."""
-    cdef Py_ssize_t line, i
+    # Lines by column have no padding between them, so they count as one.
+    cdef Py_ssize_t length = w.n_columns * (w.n_outputs if w.by_column else 1), line, i
     cdef const double* stored
     cdef double size, total = 0.0
-    for line in range(line_count(w)):
+    for line in range(1 if w.by_column else w.n_outputs):
         stored = w.stored + line_start(w, line)
         if l1 == 0.0 and progress.threshold == 0.0:
-            total += 0.5 * l2 * progress.scale * progress.scale * dot(
-                stored, stored, line_length(w), NULL
-            )
+            total += 0.5 * l2 * progress.scale * progress.scale * dot(stored, stored, length, NULL)
         else:
-            for i in range(line_length(w)):
+            for i in range(length):
                 size = progress.scale * fabs(soft(stored[i], progress.threshold))
                 total += size * (l1 + 0.5 * l2 * size)
     return total

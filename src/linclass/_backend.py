@@ -9,8 +9,6 @@ import numpy as np
 
 from linclass import _core
 
-__version__ = "0.1.0"
-
 _MODULES = {"baseline": "linclass._core", "avx2": "linclass._core_avx2"}
 _SUPPORTED = _core.cpu_variants()
 
@@ -29,9 +27,15 @@ def kernels_of(backend: str) -> ModuleType:
     return compiled if backend == "cython" else import_module("linclass._reference")
 
 
+def installed_version() -> str:
+    from importlib.metadata import version
+
+    return version("linclass")
+
+
 def show_config() -> None:
     """Print the versions in use, and which variant of the compiled kernels runs."""
-    print(f"linclass {__version__}")
+    print(f"linclass {installed_version()}")
     print(f"kernel:  {VARIANT}")
     print(f"numpy:   {np.__version__}")
     print(f"Python:  {platform.python_version()} on {platform.system()} {platform.machine()}")

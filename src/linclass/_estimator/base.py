@@ -10,7 +10,7 @@ from linclass._backend import kernels_of
 from linclass._estimator.attributes import Attributes
 from linclass._estimator.parameters import settings_of
 from linclass._estimator.sklearn import UNCHANGED, Request, SklearnProtocol
-from linclass._inputs.features import read_rows, refuse_empty
+from linclass._inputs.features import read_rows
 from linclass._inputs.labels import read_labels
 from linclass._inputs.weights import read_weights
 from linclass._model.backup import Backup
@@ -75,16 +75,15 @@ class LinearClassifier(Attributes, SklearnProtocol):
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
         """The share of rows, or of their weight, that `predict` gets right."""
-        scorer, classes = self._scorer(X)
-        refuse_empty(scorer.original)
-        found, labels = read_labels(y, len(scorer.rows))
-        weights = read_weights(sample_weight, len(scorer.rows))
-        code_of = {label: code for code, label in enumerate(found.tolist())}
-        if isinstance(found[0], str) != isinstance(classes[0], str):
-            given, known = found.tolist()[0], classes.tolist()[0]
+        predicted = np.atleast_1d(self.predict(X))
+        if len(predicted) == 0:
+            raise ValueError("X is empty, so there is nothing to score.")
+        found, labels = read_labels(y, len(predicted))
+        weights = read_weights(sample_weight, len(predicted))
+        given, known = found[:1].tolist()[0], predicted[:1].tolist()[0]
+        if isinstance(given, str) != isinstance(known, str):
             raise ValueError(f"y has labels like {given!r}, but the classes are like {known!r}.")
-        codes = np.array([code_of.get(label, -1) for label in classes.tolist()], np.int16)
-        return accuracy(scorer.choose(codes) == labels, weights)
+        return accuracy(predicted == found.take(labels), weights)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the parameters and the model to one file, for `linclass.load`.

@@ -25,40 +25,34 @@ def read_table(table: Data, order: Literal["C", "F"]) -> tuple[Array, Names]:
     """The values: a view if the table is one array already, and otherwise a copy in `order`."""
     if hasattr(type(table), "collect") or hasattr(type(table), "compute"):
         raise TypeError(
-            f"X is a lazy {type(table).__name__}. Call collect() or compute() first, or pass a Dask frame to "
-            "linclass.dask."
+            f"X is a lazy {type(table).__name__}. Call collect() or compute() first, "
+            "or pass a Dask frame to linclass.dask."
         )
-    if hasattr(type(table), "iloc") and hasattr(table, "items"):
+    if hasattr(type(table), "iloc"):  # pandas
         labels, dtypes = table.columns.tolist(), set(table.dtypes.tolist())
         if len(dtypes) == 1 and all(isinstance(d, np.dtype) and d.kind in "biuf" for d in dtypes):
             return table.to_numpy(), names_of(labels)
-        narrow, columns = False, (column for _, column in table.items())
-    else:
-        labels, narrow, columns = _arrow_columns(table)
+        columns = [column for _, column in table.items()]
+    elif hasattr(type(table), "get_columns"):  # polars, whose widest integers numpy lacks
+        labels = table.columns
+        columns = [c.cast(float) if "128" in str(c.dtype) else c for c in table.get_columns()]
+    else:  # Arrow
+        labels, columns = table.column_names, table.columns
+    narrow = all(_is_narrow(column) for column in columns)
     matrix = np.empty(table.shape, np.float32 if narrow else np.float64, order)
     _fill(matrix, map(_read_column, labels, columns))
     return matrix, names_of(labels)
 
 
-def _arrow_columns(table: Data) -> tuple[list[str], bool, Iterator[Data]]:
-    """The names, whether all columns are float32, and the columns."""
-    import narwhals as nw
-
-    if type(table).__name__ == "RecordBatch":
-        frame = nw.from_arrow(table, backend="pyarrow")
-    else:
-        frame = nw.from_native(table, eager_only=True)
-    dtypes = frame.schema.dtypes()
-    columns = (
-        column.cast(nw.Float64) if dtype in (nw.Int128, nw.Decimal) else column
-        for column, dtype in zip(frame.iter_columns(), dtypes, strict=True)
-    )
-    return frame.columns, all(dtype == nw.Float32 for dtype in dtypes), columns
+def _is_narrow(column: Data) -> bool:
+    """Does float32 hold this column exactly? Each library has its own names for the dtypes."""
+    dtype = str(column.dtype if hasattr(column, "dtype") else column.type).lower()
+    return dtype in ("float32", "float", "uint8", "int8", "int16", "bool", "boolean")
 
 
 def _read_column(label: object, column: Data) -> Array:
-    values = column.to_numpy()
-    if values.ndim != 1 or (len(values) and np.ndim(values[0])):
+    values = np.asarray(column)
+    if values.ndim != 1 or (values.dtype == object and len(values) and np.ndim(values[0])):
         raise TypeError(f"Column {label!r} of X holds lists or records. Give each its own column.")
     return as_real(values, f"Column {label!r} of X")
 

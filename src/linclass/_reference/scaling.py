@@ -43,7 +43,7 @@ def rescale(state: State, columns: Indices | None, may_center: bool, keep: Keep)
     count, pivot, total, squares, old_center, old_factor = scaling.table[:, j]
     mean = pivot + total / count
     variance = np.maximum(squares / count - (total / count) ** 2, 0.0)
-    share = np.minimum(count / observed, 1.0)
+    share = np.where(count > observed * (1.0 - 1e-12), 1.0, count / observed)
     centred = may_center & (2.0 * count > observed)
     center = np.where(centred, share * mean, 0.0)
     with_zeros = share * (variance + (1.0 - share) * mean * mean)

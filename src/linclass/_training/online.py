@@ -10,11 +10,11 @@ import numpy as np
 from linclass._inputs.rows import Examples
 from linclass._model.model import Model
 from linclass._model.state import State
-from linclass._model.weights import blend_average
 from linclass._prediction import Scorer
 from linclass._settings import Rule, Settings
 from linclass._threads import PIECE_OF_WORK, Watch, run_all
 from linclass._training.randomness import Randomness
+from linclass._training.stopping import let_average_catch_up
 from linclass._types import Indices
 
 
@@ -175,19 +175,14 @@ class OnlineDescent:
     def finish(self) -> bool:
         check_overflow(self.model.state, self.settings)
         if self.separated and self.settings.automatic and self.settings.average:
-            self._let_average_catch_up()
+            let_average_catch_up(self.model.state, self._is_right)
         return self.diverged
 
-    def _let_average_catch_up(self) -> None:
-        """The latest weights get every row right. Move the average their way until it does too."""
-        state, examples, settings = self.model.state, self.examples, self.settings
-        codes = np.arange(len(self.model.classes), dtype=np.int16)
-        for share in [0.5] * 6 + [1.0]:
-            scorer = Scorer.of(state, examples.rows, settings.kernels, settings.threads)
-            wrong = scorer.choose(codes) != examples.labels
-            if not (wrong if examples.weights is None else examples.weights[wrong]).any():
-                return
-            blend_average(state, share)
+    def _is_right(self, state: State) -> bool:
+        examples, settings = self.examples, self.settings
+        scorer = Scorer.of(state, examples.rows, settings.kernels, settings.threads)
+        wrong = scorer.choose(np.arange(len(self.model.classes), dtype=np.int16)) != examples.labels
+        return not (wrong if examples.weights is None else examples.weights[wrong]).any()
 
     def stable_eta(self) -> float:
         return stable_eta(self.model.state, self.examples, self.settings, 0)

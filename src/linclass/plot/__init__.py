@@ -5,9 +5,10 @@ Each function draws on the axes it is given and returns them. None calls ``show`
 
 try:
     import matplotlib  # noqa: F401
+    import narwhals  # noqa: F401
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        'linclass.plot needs matplotlib. In a clone of linclass, run: pip install ".[plot]"',
+        f'linclass.plot needs {error.name}. In a clone of linclass, run: pip install ".[plot]"',
         name=error.name,
     ) from error
 
