@@ -1,0 +1,78 @@
+"""Models saved by each format version must open, whole, for good.
+
+Never rewrite the files. To add those of a new version: python tests/test_saved_fixtures.py
+"""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import linclass
+from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron
+from linclass._storage.layout import VERSION
+
+FOLDER = Path(__file__).parent / "data" / "models"
+X = np.round(5 * np.sin(np.arange(120.0) ** 2).reshape(30, 4), 2)
+THREE = X[:, :3].argmax(axis=1)
+TWO = np.where(X[:, 0] > X[:, 1], "high", "low")
+
+
+def make_models():
+    table = pd.DataFrame(X, columns=list("abcd"))
+    pocket = Perceptron(0.1, 3, shuffle=True, pocket=True, warm_start=True)
+    batch = AdalineGD(0.001, 5, validation_fraction=0.2, class_weight={0: 2.0}, warm_start=True)
+    lasso = AdalineSGD(0.01, random_state=0, l1=0.01, l2=0.01, schedule="invscaling")
+    lasso.set_params(batch_size=[4, 2], warm_start=True)
+    return {
+        "perceptron": pocket.fit(table, TWO),
+        "adaline_gd": batch.fit(X, THREE),
+        "adaline_sgd": lasso.partial_fit(sparse.csr_array(X), THREE),
+        "logistic_sgd": LogisticSGD(class_weight="balanced").partial_fit(X, TWO),
+    }
+
+
+def describe(model):
+    """What the model holds, and with a numeric eta, where training takes it next."""
+    facts = {
+        "repr": repr(model),
+        "classes": model.classes_.tolist(),
+        "names": list(getattr(model, "feature_names_in_", [])),
+        "history": list(model.errors_ if isinstance(model, Perceptron) else model.cost_),
+        "samples_seen": list(model.samples_seen_),
+        "validation_scores": getattr(model, "validation_scores_", None),
+        "n_iter": model.n_iter_,
+        "stop_reason": model.stop_reason_,
+        "predictions": model.predict(X).tolist(),
+        "w": model.w_.ravel().tolist(),
+    }
+    if model.eta != "auto":
+        facts["w_next"] = (
+            model.fit(X, TWO if len(model.classes_) == 2 else THREE).w_.ravel().tolist()
+        )
+    return facts
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+@pytest.mark.parametrize("name", ["perceptron", "adaline_gd", "adaline_sgd", "logistic_sgd"])
+@pytest.mark.parametrize("suffix", ["linclass", "pickle"])
+def test_a_model_of_any_version_opens_whole(version, name, suffix):
+    path = FOLDER / f"v{version}" / f"{name}.{suffix}"
+    model = linclass.load(path) if suffix == "linclass" else pickle.loads(path.read_bytes())
+    facts, expected = describe(model), json.loads(path.with_suffix(".json").read_text())
+    for key in {"w", "w_next"} & expected.keys():
+        assert facts.pop(key) == pytest.approx(expected.pop(key), rel=1e-10)
+    assert facts == expected
+
+
+if __name__ == "__main__":
+    folder = FOLDER / f"v{VERSION}"
+    folder.mkdir(parents=True)
+    for name, model in make_models().items():
+        model.save(folder / f"{name}.linclass")
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(model, protocol=4))
+        (folder / f"{name}.json").write_text(json.dumps(describe(model)) + "\n")
