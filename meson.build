@@ -48,9 +48,4 @@ foreach name, instruction_set : variants
   )
 endforeach
 
-install_subdir(
-  'src/linclass',
-  install_dir: py.get_install_dir(),
-  install_tag: 'python-runtime',
-  exclude_directories: ['__pycache__', '_reference/__pycache__', 'plot/__pycache__', 'dask/__pycache__'],
-)
+install_subdir('src/linclass', install_dir: py.get_install_dir(), install_tag: 'python-runtime')
