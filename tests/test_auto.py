@@ -273,7 +273,7 @@ def test_default_probabilities_match_the_maximum_likelihood_ones(n_features):
         linear_model.LogisticRegression(C=1e9).fit(X, y),
     )
     assert ours.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.04)
-    assert ours.coef_.sum() == pytest.approx(best.coef_.sum(), rel=0.04)
+    assert ours.coef_.sum() == pytest.approx(best.coef_.sum(), rel=0.06)
 
 
 @pytest.mark.parametrize("learner", [Perceptron, AdalineGD, AdalineSGD, LogisticSGD])

@@ -99,6 +99,7 @@ cdef Weights bind_table(double[:, :] table, double[::1] bias, bint by_column) ex
     w.stride = table.strides[by_column] // sizeof(double) if line_count(&w) > 1 else 0
     w.stored, w.bias = &table[0, 0] if w.n_columns else NULL, &bias[0]
     w.lag = w.bias_sum = w.softened = NULL
+    w.ignores_ties = False
     return w
 
 

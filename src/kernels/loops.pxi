@@ -72,6 +72,7 @@ cdef int run_loop(Job* shared, Task task, Storage storage, Width width) except -
         job.settings.rule = PERCEPTRON if Task is TextbookPerceptron else ADALINE
         job.settings.automatic, job.weights.lag = False, NULL
         job.X.factor, job.X.n_centred = NULL, 0
+    job.weights.ignores_ties = job.settings.rule >= ADALINE
     if Width is OneOutput:
         job.outputs.count = job.weights.n_outputs = 1
         job.weights.stride = 1
@@ -121,7 +122,7 @@ cdef bint score_loop(
     Reader X, Weights w, double* room, double* scores, int16_t* labels, Storage storage, Width width
 ) noexcept nogil:
     X.sparse = w.by_column = Storage is Sparse
-    X.factor, X.reach, X.n_centred = NULL, 0.0, 0
+    X.factor, X.reach, X.n_centred, w.ignores_ties = NULL, 0.0, 0, False
     if Width is OneOutput:
         w.n_outputs = w.stride = 1
     if Storage is Dense and X.column_stride:

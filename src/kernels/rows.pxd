@@ -171,7 +171,7 @@ cdef inline void plan_lookahead(
     """Stay about 4 KB ahead, and spread a row's fetches evenly over the loops on another."""
     cdef Py_ssize_t n_loops = 1 if n_outputs == 1 else (n_outputs + 3) // 4 * 4
     X.ahead = ahead
-    n_loops += always_steps * (1 + n_outputs) + (X.kind != FLOAT64 or X.factor != NULL)
+    n_loops += always_steps * (1 + (n_outputs == 1)) + (X.kind != FLOAT64 or X.factor != NULL)
     X.ahead.pace = min((BLOCK * X.itemsize + n_loops - 1) // n_loops, <Py_ssize_t>CACHE_LINE)
     X.ahead.next = X.ahead.last = X.data
     X.distance = 8 if X.sparse else max(1, min(4096 // (X.n_columns * X.itemsize), 24))

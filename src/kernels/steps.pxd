@@ -5,7 +5,7 @@ from libc.math cimport pow, sqrt
 from kernels.job cimport Job
 from kernels.rows cimport Row
 from kernels.rules cimport ADALINE, LOGISTIC, curvature
-from kernels.vectors cimport dot
+from kernels.vectors cimport quick_dot
 from kernels.weights cimport count_in_average, fold_scale, must_fold
 
 cdef enum:
@@ -18,7 +18,7 @@ cdef inline double row_energy(Job* job, const Row* row, double weight) noexcept 
         job.progress.heaviest = max(job.progress.heaviest, weight)
     if job.settings.rule < ADALINE or not (job.settings.automatic or job.settings.rule == ADALINE):
         return 1.0
-    cdef double energy = dot(row.values, row.values, row.size, row.ahead)
+    cdef double energy = quick_dot(row.values, row.values, row.size, row.ahead)
     energy += job.settings.fit_intercept
     if job.settings.automatic:
         job.progress.energy_sum += energy

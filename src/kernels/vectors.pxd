@@ -18,40 +18,66 @@ cdef inline double soft(double value, double threshold) noexcept nogil:
     return value - clamp(value, -threshold, threshold)
 
 
+cdef inline double sum_lanes(const Quad* sums) noexcept nogil:
+    return (lane(sums[0], 0) + lane(sums[0], 2)) + (lane(sums[0], 1) + lane(sums[0], 3))
+
+
+cdef inline double add_in_order(
+    double total, const double* w, const double* x, Py_ssize_t n, Py_ssize_t most
+) noexcept nogil:
+    """A known bound on n lets the compiler unroll this, which beats any vector loop here."""
+    cdef Py_ssize_t j
+    for j in range(most):
+        if j == n:
+            break
+        total += w[j] * x[j]
+    return total
+
+
 cdef inline double dot(
     const double* w, const double* x, Py_ssize_t n, Lookahead* ahead
 ) noexcept nogil:
     cdef Quad[4] sums
-    cdef double total = 0.0
-    cdef Py_ssize_t q, j = 0
-    if n >= BLOCK:
+    cdef Py_ssize_t q, j = BLOCK
+    if n < BLOCK:
+        return add_in_order(-0.0, w, x, n, BLOCK - 1)
+    for q in range(4):
+        sums[q] = load(w + 4 * q) * load(x + 4 * q)
+    fetch_some(ahead)
+    while j + BLOCK <= n:
         for q in range(4):
-            sums[q] = load(w + 4 * q) * load(x + 4 * q)
+            sums[q] += load(w + j + 4 * q) * load(x + j + 4 * q)
         fetch_some(ahead)
-        j = BLOCK
-        while j + BLOCK <= n:
-            for q in range(4):
-                sums[q] += load(w + j + 4 * q) * load(x + j + 4 * q)
-            fetch_some(ahead)
-            j += BLOCK
-        for q in range(3):
-            if j + 4 <= n:
-                sums[q] += load(w + j) * load(x + j)
-                j += 4
-        sums[0] = (sums[0] + sums[1]) + (sums[2] + sums[3])
-        total = (lane(sums[0], 0) + lane(sums[0], 2)) + (lane(sums[0], 1) + lane(sums[0], 3))
-    # A known bound lets the compiler unroll this, which beats any vector loop here.
-    for q in range(BLOCK - 1):
-        if j + q == n:
-            break
-        total += w[j + q] * x[j + q]
-    return total
+        j += BLOCK
+    for q in range(3):
+        if j + 4 <= n:
+            sums[q] += load(w + j) * load(x + j)
+            j += 4
+    sums[0] = (sums[0] + sums[1]) + (sums[2] + sums[3])
+    return add_in_order(sum_lanes(sums), w + j, x + j, n - j, 3)
+
+
+cdef inline double quick_dot(
+    const double* w, const double* x, Py_ssize_t n, Lookahead* ahead
+) noexcept nogil:
+    """`dot`, with a shorter chain of additions for a short row, where no tie depends on it."""
+    cdef Quad sums
+    cdef Py_ssize_t j = n // 4 * 4
+    if not 4 <= n < BLOCK:
+        return dot(w, x, n, ahead)
+    sums = load(w) * load(x)
+    if n >= 8:
+        sums += load(w + 4) * load(x + 4)
+    if n >= 12:
+        sums += load(w + 8) * load(x + 8)
+    return sum_lanes(&sums) + add_in_order(-0.0, w + j, x + j, n - j, 3)
 
 
 cdef inline void dot_four(
-    const double** w, const double** x, int n_rows, Py_ssize_t n, double** out, Lookahead* ahead
+    const double** w, int n_lines, const double** x, int n_rows, Py_ssize_t n, double** out,
+    Lookahead* ahead,
 ) noexcept nogil:
-    """out[r][k] = w[k] · x[r], for four lines of weights and one or two rows, each loaded once."""
+    """out[r][k] = w[k] · x[r], for one or two rows and four lines, of which `n_lines` matter."""
     cdef Quad[2][4] sums
     cdef Quad[2] totals
     cdef Quad weights
@@ -65,7 +91,7 @@ cdef inline void dot_four(
                 sums[r][k] = load(w[k]) * load(x[r])
         j = 4
         while j + 4 <= n:
-            for k in range(4):
+            for k in range(n_lines):
                 weights = load(w[k] + j)
                 if n_rows > 1:
                     hold(weights)

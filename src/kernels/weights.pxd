@@ -12,7 +12,7 @@ from libc.math cimport fabs
 from kernels.lookahead cimport Lookahead
 from kernels.rows cimport Row
 from kernels.shims cimport check_index
-from kernels.vectors cimport BLOCK, axpy, dot, dot_four, fill, soft
+from kernels.vectors cimport BLOCK, axpy, dot, dot_four, fill, quick_dot, soft
 
 # Field for field, linclass._state.Progress.
 cdef struct Progress:
@@ -23,6 +23,7 @@ cdef struct Weights:
     # A line is contiguous: one output's weights for dense rows, one column's for sparse rows.
     bint by_column
     Py_ssize_t n_outputs, n_columns, stride
+    bint ignores_ties  # The scores feed a smooth loss, not a threshold.
     double* stored
     double* lag  # NULL without averaging
     double* bias
@@ -57,14 +58,20 @@ cdef inline void multiply_dense(
     cdef Py_ssize_t k, r, first = 0
     if w.n_outputs == 1:
         for r in range(n_rows):
-            out[r][0] = dot(table, x[r], w.n_columns, ahead)
+            if w.ignores_ties:
+                out[r][0] = quick_dot(table, x[r], w.n_columns, ahead)
+            else:
+                out[r][0] = dot(table, x[r], w.n_columns, ahead)
         return
     while first < w.n_outputs:
         for k in range(4):
             lines[k] = table + line_start(w, min(first + k, w.n_outputs - 1))
         for r in range(n_rows):
             targets[r] = out[r] + first
-        dot_four(lines, x, n_rows, w.n_columns, targets, ahead)
+        if w.n_outputs - first > 2:
+            dot_four(lines, 4, x, n_rows, w.n_columns, targets, ahead)
+        else:
+            dot_four(lines, 2, x, n_rows, w.n_columns, targets, ahead)
         first += 4
 
 
@@ -116,6 +123,7 @@ cdef inline void add_outer(
     """table += gain * outer(errors, row)"""
     cdef Py_ssize_t k, p
     cdef double* line
+    cdef Lookahead* ahead = row.ahead if w.n_outputs == 1 else NULL
     if row.sparse:
         for p in range(row.size):
             line = table + line_start(w, row.columns[p])
@@ -124,7 +132,7 @@ cdef inline void add_outer(
         # Backwards, since the lines that were scored last are still in the nearest cache.
         for k in range(w.n_outputs - 1, -1, -1):
             if errors[k] != 0.0:
-                axpy(table + line_start(w, k), row.values, row.size, gain * errors[k], row.ahead)
+                axpy(table + line_start(w, k), row.values, row.size, gain * errors[k], ahead)
 
 
 cdef inline void net_input(

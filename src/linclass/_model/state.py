@@ -33,6 +33,9 @@ class Progress(ctypes.Structure):
 
     _fields_ = [(name, ctypes.c_double) for name in __annotations__]
 
+    def as_dict(self) -> dict[str, float]:
+        return {field[0]: getattr(self, field[0]) for field in self._fields_}
+
     def copy(self) -> "Progress":
         return Progress.from_buffer_copy(self)
 
@@ -138,6 +141,10 @@ class State:
     @property
     def n_columns(self) -> int:
         return int(self.stored.shape[1])
+
+    def per_output(self) -> list[Floats]:
+        """The arrays whose first axis is the outputs."""
+        return [self.stored, self.bias, self.bias_sum] + ([] if self.lag is None else [self.lag])
 
     def gradient(self) -> Gradient:
         if self.spare_gradient is None:

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import repeat
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from linclass._inputs.rows import Examples
-from linclass._model.state import Gradient, State
-from linclass._reference.rows import read, rows_at_once
+from linclass._model.state import Gradient, Progress, State
+from linclass._reference.rows import EVERY, read, rows_at_once
 from linclass._reference.rules import adaline, rule_for
 from linclass._reference.weights import fold_scale, soft
 from linclass._settings import Rule, Settings
@@ -42,55 +44,66 @@ class _Pass:
         self.w = state.stored.T[:, self.out]
         self.lag = None if state.lag is None else state.lag.T[:, self.out]
         self.classes = (state.first_class + np.arange(state.n_outputs))[self.out]
-        self.loss: Any = np.zeros(state.n_outputs)[self.out]
+        # Python's own numbers are several times quicker than numpy's or ctypes'.
+        own = (lambda values: float(values[0])) if self.binary else np.copy
+        self.bias: Any = own(state.bias)
+        self.bias_sum: Any = own(state.bias_sum)
+        self.loss: Any = own(np.zeros(state.n_outputs))
+        self.progress = SimpleNamespace(**state.progress.as_dict())
+        plain = not (settings.power or settings.l1 or settings.l2)
+        self.fixed_eta = settings.eta * state.progress.slowdown if plain else 0.0
         self.weight, self.mistakes, self.diverged = 0.0, 0, False
 
-    def net_input(self, columns: Any, x: Array) -> Any:
-        progress = self.state.progress
-        products = x.dot(soft(self.w[columns], progress.threshold))
-        return progress.scale * products + self.state.bias[self.out]
+    def net_input(self, columns: Any, X: Array) -> Any:
+        progress, w = self.progress, self.w if columns is EVERY else self.w[columns]
+        products = X.dot(soft(w, progress.threshold) if progress.threshold else w)
+        return progress.scale * (products if products.ndim else float(products)) + self.bias
 
-    def targets(self, which: Any) -> Any:
+    def targets(self, which: Array) -> Any:
         labels = self.examples.labels
         return 0.0 if labels is None else 2.0 * np.equal.outer(labels[which], self.classes) - 1.0
 
-    def learn_rows(self, order: Array) -> None:
-        settings, rows, weights = self.settings, self.examples.rows, self.examples.weights
-        needs_energy = settings.rule == Rule.ADALINE or (settings.automatic and settings.has_cost)
-        for i, target in zip(order.tolist(), self.targets(order), strict=True):
-            weight = 1.0 if weights is None else weights[i]
-            if weight == 0.0:
-                continue
-            columns, x = read(rows, i, self.state.scaling, self.reach)
-            z = self.net_input(columns, x)
-            if not math.isfinite(z if self.binary else z[0] + 0.0 * x.sum()):
-                raise FloatingPointError
-            errors, losses = self.rule(target, z, settings.margin)
-            energy = x.dot(x) + settings.fit_intercept if needs_energy else 1.0
-            if settings.automatic:
-                self.note_energy(energy, 1, weight)
-            eta = self.start_step(energy, 1)
-            if errors if self.binary else errors.any():
-                self.step(columns, x if self.binary else x[:, None], errors, eta * weight, errors)
-                self.mistakes += 1
-            self.finish_step(1, weight, weight * losses)
-            gain = eta * weight * energy
-            if gain > 2.0 and settings.rule == Rule.ADALINE:
-                self.diverged |= bool(np.any(abs(errors * (1.0 - gain)) > _WILD))
+    def weights(self, which: Array) -> Array:
+        weights = self.examples.weights
+        return np.ones(len(which)) if weights is None else weights[which]
 
     def read_all(self, which: Array) -> Iterator[tuple[Any, Array, Array, Any]]:
         """Columns, values, weights and targets, in runs short enough to hold and to interrupt."""
-        weights = self.examples.weights
         for part in pieces(len(which), self.rows_at_once):
             self.watch.pulse()
-            run = which[part]
-            columns, X = read(self.examples.rows, run, self.state.scaling, self.reach)
-            yield (
-                columns,
-                X,
-                np.ones(len(run)) if weights is None else weights[run],
-                self.targets(run),
-            )
+            columns, X = read(self.examples.rows, which[part], self.state.scaling, self.reach)
+            yield columns, X, self.weights(which[part]), self.targets(which[part])
+
+    def each_row(self, which: Array) -> Iterator[tuple[Any, Array, float]]:
+        """Columns, values and ‖x‖². Dense rows share their columns, so they are read together."""
+        rows, scaling, bias_input = (
+            self.examples.rows,
+            self.state.scaling,
+            self.settings.fit_intercept,
+        )
+        for run in which[:, None] if rows.sparse else [which]:
+            columns, X = read(rows, run, scaling, self.reach)
+            yield from zip(repeat(columns), X, ((X * X).sum(axis=1) + bias_input).tolist())
+
+    def learn_rows(self, which: Array) -> None:
+        settings, binary = self.settings, self.binary
+        can_diverge = settings.rule == Rule.ADALINE
+        targets = self.targets(which).tolist() if binary else self.targets(which)
+        rows = zip(self.each_row(which), targets, self.weights(which).tolist(), strict=True)
+        for (columns, x, energy), target, weight in rows:
+            z = self.net_input(columns, x)
+            if not math.isfinite(z if binary else z[0]):
+                raise FloatingPointError
+            errors, losses = self.rule(target, z, settings.margin)
+            if settings.automatic:
+                self.note_energy(energy, 1, weight)
+            eta = weight * (self.fixed_eta or self.start_step(energy, 1))
+            if errors if binary else errors.any():
+                self.step(columns, x if binary else x[:, None], eta * errors, eta * errors)
+                self.mistakes += 1
+            self.finish_step(1, weight, weight * losses)
+            if can_diverge and eta * energy > 2.0:
+                self.diverged |= bool(np.any(abs(errors * (1.0 - eta * energy)) > _WILD))
 
     def gather_gradient(self, which: Array, gradient: Gradient, stepping: bool) -> _Batch:
         """Add Σ weight·error·x to the gradient."""
@@ -116,16 +129,16 @@ class _Pass:
     def learn_batch(self, which: Array) -> None:
         settings, gradient = self.settings, self.state.gradient()
         batch = self.gather_gradient(which, gradient, stepping=True)
-        used = np.unique(np.concatenate(batch.columns)) if self.state.by_column else slice(None)
+        used = np.unique(np.concatenate(batch.columns)) if self.state.by_column else EVERY
         slope, bias_slope = gradient.table.T[:, self.out], gradient.bias[self.out]
         energy, length = 0.0, np.sum(slope[used] ** 2) + np.sum(bias_slope**2)
         if settings.automatic and length:
             # The energy along the gradient, ‖X g‖² / ‖g‖², which for one row is ‖x‖².
             for columns, X, weights, _ in self.read_all(which):
                 energy += np.sum(weights @ (X @ slope[columns] + bias_slope) ** 2) / length
-            energy /= self.state.progress.heaviest
+            energy /= self.progress.heaviest
         eta = self.start_step(energy, len(which))
-        self.step(used, slope[used], 1.0, eta, bias_slope)
+        self.step(used, slope[used], eta, eta * bias_slope)
         slope[used] = gradient.bias[:] = 0.0
         self.finish_step(len(which), batch.weight, batch.loss)
         if settings.rule == Rule.ADALINE and settings.eta * batch.energy > 2.0:
@@ -137,7 +150,7 @@ class _Pass:
             self.diverged |= bool(np.any((after > batch.loss) & wild))
 
     def note_energy(self, energy: float, n_rows: int, heaviest: float) -> None:
-        progress = self.state.progress
+        progress = self.progress
         progress.heaviest = max(progress.heaviest, heaviest)
         if self.settings.has_cost:
             progress.energy_sum += energy
@@ -145,11 +158,15 @@ class _Pass:
 
     def start_step(self, energy: float, n_rows: int) -> float:
         """Choose the step's eta, and pay the penalties."""
-        settings, progress = self.settings, self.state.progress
-        eta = settings.eta
+        settings, progress = self.settings, self.progress
+        eta: float = settings.eta
         if settings.automatic:
-            if settings.has_cost:
-                energy = max(energy, progress.energy_sum / progress.energy_rows)
+            # The perceptron's path does not depend on the size of its steps.
+            energy = (
+                max(energy, progress.energy_sum / progress.energy_rows)
+                if settings.has_cost
+                else 1.0
+            )
             energy *= progress.heaviest * (0.25 if settings.rule == Rule.LOGISTIC else 1.0)
             eta = 0.5 / max(energy + settings.l2 * n_rows, 1e-300)
             if settings.rule == Rule.LOGISTIC and self.lag is not None and not settings.power:
@@ -162,22 +179,24 @@ class _Pass:
             progress.scale *= 1.0 - eta * settings.l2 * n_rows
             if progress.scale < (1e-30 if self.lag is None else 1e-6):
                 self.watch.before_fold()
-                fold_scale(self.state)
+                fold_scale(self.state, progress)
         if settings.l1:
             progress.threshold += eta * settings.l1 * n_rows / progress.scale
-        return eta
+        return float(eta)
 
-    def step(self, columns: Any, x: Any, errors: Any, eta: float, bias_slope: Any) -> None:
-        progress = self.state.progress
-        change = (eta / progress.scale * errors) * x
-        self.w[columns] += change
+    def step(self, columns: Any, direction: Array, size: Any, bias_change: Any) -> None:
+        change = (size / self.progress.scale) * direction
+        if columns is EVERY:
+            self.w += change
+        else:
+            self.w[columns] += change
         if self.lag is not None:
-            self.lag[columns] += progress.lead * change
+            self.lag[columns] += self.progress.lead * change
         if self.settings.fit_intercept:
-            self.state.bias[self.out] += eta * bias_slope
+            self.bias += bias_change
 
     def finish_step(self, n_rows: int, weight: float, loss: Any) -> None:
-        state, progress = self.state, self.state.progress
+        progress = self.progress
         progress.steps += 1.0
         progress.rows += n_rows
         self.weight += weight
@@ -185,7 +204,11 @@ class _Pass:
         if self.lag is not None:  # The weights after step t count t times.
             progress.averaged_steps += 1.0
             progress.lead += progress.averaged_steps * progress.scale
-            state.bias_sum[self.out] += progress.averaged_steps * state.bias[self.out]
+            self.bias_sum += progress.averaged_steps * self.bias
+
+    def store(self) -> None:
+        self.state.bias[:], self.state.bias_sum[:] = self.bias, self.bias_sum
+        self.state.progress = Progress(**vars(self.progress))
 
     def weighted(self, which: Array) -> Array:
         """Rows of weight 0 are skipped altogether."""
@@ -209,14 +232,15 @@ def run_epoch(
     run, finite = _Pass(examples, settings, state, reach, watch), True
     order = np.arange(len(examples), dtype=np.int32) if order is None else order
     try:
-        for part in pieces(len(order), 1024 if batch_size == 1 else batch_size):
-            watch.pulse()
+        for part in pieces(len(order), run.rows_at_once if batch_size == 1 else batch_size):
+            which = run.weighted(order[part])
             if batch_size == 1:
-                run.learn_rows(order[part])
-            elif len(batch := run.weighted(order[part])):
-                run.learn_batch(batch)
+                run.learn_rows(which)
+            elif len(which):
+                run.learn_batch(which)
     except FloatingPointError:
         finite = False
+    run.store()
     return run.losses(), float(run.weight), run.mistakes, finite, run.diverged
 
 

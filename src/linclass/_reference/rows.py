@@ -13,11 +13,10 @@ from linclass._types import Array
 EVERY = slice(None)
 
 
-def read(rows: Rows, which: Any, scaling: Scaling | None, reach: float = 0.0) -> tuple[Any, Array]:
-    """Some columns, and the values in them of one row, or of an array of rows.
-
-    In all other columns those rows are zero, also after standardizing.
-    """
+def read(
+    rows: Rows, which: Array, scaling: Scaling | None, reach: float = 0.0
+) -> tuple[Any, Array]:
+    """Some columns, and these rows' values in them. The rest are zero, also once standardized."""
     columns, x = _gather(rows, which, scaling) if rows.sparse else (EVERY, rows.values[which])
     if scaling is None:
         return columns, x.astype(np.float64, copy=False)
@@ -25,17 +24,16 @@ def read(rows: Rows, which: Any, scaling: Scaling | None, reach: float = 0.0) ->
     return columns, np.clip(x, -reach, reach) if reach else x
 
 
-def _gather(rows: Rows, which: Any, scaling: Scaling | None) -> tuple[Array, Array]:
-    if np.ndim(which) == 0 and not (scaling and len(scaling.centred)):
-        stored = slice(rows.indptr[which], rows.indptr[which + 1])
-        return rows.indices[stored], rows.values[stored]
-    spans = [slice(rows.indptr[i], rows.indptr[i + 1]) for i in np.atleast_1d(which)]
-    centred = [scaling.centred] if scaling else []
+def _gather(rows: Rows, which: Array, scaling: Scaling | None) -> tuple[Array, Array]:
+    spans = [slice(rows.indptr[i], rows.indptr[i + 1]) for i in which.tolist()]
+    centred = [scaling.centred] if scaling and len(scaling.centred) else []
+    if len(spans) == 1 and not centred:
+        return rows.indices[spans[0]], rows.values[None, spans[0]]
     columns = np.unique(np.concatenate([rows.indices[span] for span in spans] + centred))
     block = np.zeros((len(spans), len(columns)))
     for line, span in zip(block, spans, strict=True):
         line[np.searchsorted(columns, rows.indices[span])] = rows.values[span]
-    return columns, block if np.ndim(which) else block[0]
+    return columns, block
 
 
 def rows_at_once(rows: Rows, n_outputs: int = 1) -> int:

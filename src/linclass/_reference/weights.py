@@ -15,9 +15,8 @@ def soft(values: Any, threshold: float) -> Any:
     return values - np.clip(values, -threshold, threshold) if threshold else values
 
 
-def fold_scale(state: State) -> None:
+def fold_scale(state: State, progress: Any) -> None:
     """Multiply the scale into the stored weights."""
-    progress = state.progress
     if state.lag is not None:
         state.lag -= progress.lead * state.stored
     state.stored *= progress.scale

@@ -22,7 +22,6 @@ _PLAIN = (
     "n_fitted_rows",
 )  # fmt: skip
 _TRAIL = ("generator", "split_seed", "origin", "n_shuffles", "n_ordered")
-_COUNTERS = tuple(field[0] for field in Progress._fields_)
 
 
 def pack(attributes: dict[str, Any], model: Model | None) -> dict[str, Any]:
@@ -106,7 +105,7 @@ def _pack_state(state: State) -> dict[str, Any]:
         "bias": state.bias.copy(),
         "lag": None if state.lag is None else state.lag[:, columns],
         "bias_sum": state.bias_sum.copy(),
-        "progress": {name: getattr(state.progress, name) for name in _COUNTERS},
+        "progress": state.progress.as_dict(),
         "scaling": state.scaling
         and {
             "table": state.scaling.table[:, columns],
@@ -126,7 +125,9 @@ def _unpack_state(packed: dict[str, Any]) -> State:
     if state.lag is not None:
         _put(state.lag, columns, packed["lag"])
     _require(bool(np.isfinite(packed["stored"]).all() and np.isfinite(state.bias).all()))
-    state.progress = Progress(**{name: packed["progress"][name] for name in _COUNTERS})
+    state.progress = Progress(
+        **{name: packed["progress"][name] for name in state.progress.as_dict()}
+    )
     if scaling:
         state.scaling = Scaling.identity(state.n_columns, scaling["may_center"])
         _put(state.scaling.table, columns, scaling["table"])

@@ -1,7 +1,7 @@
 """Passes of the online learners."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -16,6 +16,8 @@ from linclass._threads import PIECE_OF_WORK, Watch, run_all
 from linclass._training.randomness import Randomness
 from linclass._training.stopping import let_average_catch_up
 from linclass._types import Indices
+
+_FEW_MISTAKES = 5
 
 
 @dataclass(slots=True)
@@ -80,34 +82,27 @@ def _train_classes_apart(
         0, state.n_outputs, min(settings.threads, state.n_outputs // 2) + 1, dtype=int
     )
     groups = [slice(*pair) for pair in pairwise(edges.tolist())]
-    parts = [_outputs(state, group) for group in groups]
     # A row counts as one mistake, however many threads get it wrong.
     mistaken = None if settings.has_cost else np.zeros(length, np.uint8)
-    outcomes = run_all(lambda part: train(part, mistaken), parts, settings.threads, watch)
+
+    def train_group(group: slice) -> tuple[State, Any]:
+        # Neighbouring memory would bounce between the cores, so each thread makes its own copy.
+        part = State.zeros(group.stop - group.start, state.n_columns, False, state.lag is not None)
+        part.first_class, part.scaling = group.start, state.scaling
+        part.progress = state.progress.copy()
+        for whole, own in zip(state.per_output(), part.per_output(), strict=True):
+            own[:] = whole[group]
+        return part, train(part, mistaken)
+
+    parts, outcomes = zip(*run_all(train_group, groups, settings.threads, watch), strict=True)
     for group, part in zip(groups, parts, strict=True):
-        state.bias[group], state.bias_sum[group] = part.bias, part.bias_sum
+        for whole, trained in zip(state.per_output(), part.per_output(), strict=True):
+            whole[group] = trained
     state.progress = parts[0].progress
     losses, weights, _, finite, diverged = zip(*outcomes, strict=True)
     mistakes = 0 if mistaken is None else int(np.count_nonzero(mistaken))
     in_order = [loss for part in losses for loss in part]
     return in_order, weights[0], mistakes, all(finite), any(diverged)
-
-
-def _outputs(state: State, group: slice) -> State:
-    """A view of some outputs' weights, with biases and counters on cache lines of their own."""
-    n = group.stop - group.start
-    biases = np.zeros(2 * n + 16)[8:-8].reshape(2, n)
-    biases[:] = state.bias[group], state.bias_sum[group]
-    return replace(
-        state,
-        stored=state.stored[group],
-        lag=None if state.lag is None else state.lag[group],
-        bias=biases[0],
-        bias_sum=biases[1],
-        first_class=group.start,
-        progress=state.progress.copy(),
-        spare_gradient=None,
-    )
 
 
 def penalty_of(state: State, settings: Settings) -> float:
@@ -158,7 +153,7 @@ class OnlineDescent:
     ) -> None:
         self.model, self.examples, self.settings = model, examples, settings
         self.randomness, self.watch = randomness, Watch()
-        self.diverged = self.separated = False
+        self.diverged = self.nearly_separated = False
         randomness.resume_order(len(examples))
 
     def epoch(self) -> float:
@@ -166,7 +161,7 @@ class OnlineDescent:
         penalty = penalty_of(state, settings)
         tally = run_pass(state, self.examples, settings, self.model.epochs, self.watch, order)
         self.diverged |= tally.diverged
-        self.separated = tally.mistakes == 0 and not settings.has_cost
+        self.nearly_separated = tally.mistakes <= _FEW_MISTAKES and not settings.has_cost
         return tally.entry(settings, penalty)
 
     def store(self) -> None:
@@ -174,7 +169,7 @@ class OnlineDescent:
 
     def finish(self) -> bool:
         check_overflow(self.model.state, self.settings)
-        if self.separated and self.settings.automatic and self.settings.average:
+        if self.nearly_separated and self.settings.automatic and self.settings.average:
             let_average_catch_up(self.model.state, self._is_right)
         return self.diverged
 

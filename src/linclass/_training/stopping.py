@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 from linclass._model.model import Model
 from linclass._model.state import State
@@ -59,7 +60,9 @@ class Referee:
 
 
 def let_average_catch_up(state: State, is_right: Callable[[State], bool]) -> None:
-    """The latest weights get every row right. Move the average their way until it does too."""
+    """If the latest weights get every row right, move the average their way until it does too."""
+    if not is_right(replace(state, lag=None, published={})):
+        return
     for share in [0.5] * 6 + [1.0]:
         if is_right(state):
             return
