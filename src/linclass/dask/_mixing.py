@@ -17,7 +17,14 @@ from linclass._model.state import State
 from linclass._reference.weights import fold_scale
 from linclass._settings import Settings
 from linclass._threads import Watch
-from linclass._training.online import Tally, check_overflow, penalty_of, run_pass, stable_eta
+from linclass._training.online import (
+    _FEW_MISTAKES,
+    Tally,
+    check_overflow,
+    penalty_of,
+    run_pass,
+    stable_eta,
+)
 from linclass._training.randomness import Randomness
 from linclass._training.stopping import let_average_catch_up
 from linclass.dask._dealing import Dealer, Round
@@ -62,7 +69,7 @@ def _between(a: Any, b: Any, share: float) -> Any:
 def _folded(state: State) -> State:
     """A copy in which the weights, and the sums for their average, are separate tables."""
     state = state.copy()
-    fold_scale(state)
+    fold_scale(state, state.progress)
     return state
 
 
@@ -118,7 +125,7 @@ class MixedDescent:
         self.settings, self.generator = randomness.settings, randomness.generator
         self.state = narrow_state(model.state, columns)
         self.previous: State | None = None  # The mixture of the round before.
-        self.diverged = self.separated = False
+        self.diverged = self.nearly_separated = False
 
     def epoch(self) -> float:
         # The history and the referee work on the counters of the model's own, wide state.
@@ -129,7 +136,7 @@ class MixedDescent:
             tally = _both(tally, self._play(deal, None if seed is None else [seed, number]))
         self.model.state.progress = self.state.progress
         self.diverged |= tally.diverged
-        self.separated = tally.mistakes == 0 and not self.settings.has_cost
+        self.nearly_separated = tally.mistakes <= _FEW_MISTAKES and not self.settings.has_cost
         return tally.entry(self.settings, penalty)
 
     def _play(self, deal: Round, seed: list[int] | None) -> Tally:
@@ -165,7 +172,7 @@ class MixedDescent:
 
     def finish(self) -> bool:
         check_overflow(self.state, self.settings)
-        if self.separated and self.settings.automatic and self.settings.average:
+        if self.nearly_separated and self.settings.automatic and self.settings.average:
             score = partial(accuracy_on, self.dealer.blocks, self.dealer.reader, held_out=False)
             let_average_catch_up(self.model.state, lambda state: score(state) == 1.0)
         return self.diverged
