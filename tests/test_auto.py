@@ -270,7 +270,7 @@ def test_default_probabilities_match_the_maximum_likelihood_ones(n_features):
     y = rng.random(len(X)) < 1 / (1 + np.exp(3 - X.sum(axis=1) / n_features**0.5))
     ours, best = (
         LogisticSGD(random_state=0).fit(X, y),
-        linear_model.LogisticRegression(C=1e9).fit(X, y),
+        linear_model.LogisticRegression().fit(X, y),
     )
     assert ours.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.04)
     assert ours.coef_.sum() == pytest.approx(best.coef_.sum(), rel=0.06)

@@ -41,8 +41,9 @@ def test_weights_and_probabilities_equal_scikit_learn(n_classes, l2, backend):
 def test_whole_batches_end_at_the_penalised_maximum_likelihood(backend):
     X, y = make_data()
     ours = LogisticSGD(0.05, 200, batch_size=None, l2=0.05, backend=backend).fit(X, y)
-    theirs = LogisticRegression(C=1 / (0.05 * len(y)), solver="newton-cg", tol=1e-12).fit(X, y)
-    assert_close(ours.w_, np.r_[theirs.intercept_, theirs.coef_[0]], 1e-7)
+    errors = (y == ours.classes_[1]) - 1 / (1 + np.exp(-X @ ours.coef_[0] - ours.intercept_))
+    assert_close(X.T @ errors / len(y), 0.05 * ours.coef_[0], 1e-7)
+    assert_close(errors.mean(), 0.0, 1e-7)
 
 
 def test_default_probabilities_are_nearly_the_best_a_line_can_give():

@@ -19,7 +19,7 @@ from naive import assert_follows_the_rule
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.utils.class_weight import compute_sample_weight
 
-from linclass import AdalineGD
+from linclass import AdalineGD, AdalineSGD
 
 WEIGHTS = np.random.default_rng(0).choice([0.0, 0.4, 1.0, 2.3], 60)
 
@@ -124,3 +124,11 @@ def test_balanced_weights_find_a_rare_class(learner):
     model = learner(random_state=0, class_weight="balanced").fit(X, y)
     # The classes lie two deviations apart, so the best possible is 0.84.
     assert balanced_accuracy_score(y, model.predict(X)) > 0.8
+
+
+def test_a_last_chunk_of_one_weighted_row_steps_like_a_short_batch(backend):
+    X, y = make_data(9)
+    weights = np.linspace(3.0, 1.0, 9)
+    params = {"batch_size": 4, "standardize": False, "shuffle": False, "backend": backend}
+    chunked = stream(AdalineSGD(**params), X, y, 4, sample_weight=weights)
+    assert_close(chunked.w_, AdalineSGD(n_iter=1, **params).fit(X, y, weights).w_)

@@ -291,7 +291,7 @@ def test_a_changed_index_is_refused_exactly_when_it_breaks_the_matrix(backend, n
     X, y = counts()
     X, model = sparse.csr_array(X), AdalineSGD(n_iter=1, random_state=0, backend=backend)
     getattr(X, name)[place] = value
-    bounds = np.append(X.indptr, len(X.indices))
+    bounds = np.array([*X.indptr, len(X.indices)])
     if bounds[0] == 0 and all(np.diff(bounds) >= 0) and set(X.indices) <= set(range(8)):
         assert_same_model(pickled(model).fit(X, y), model.fit(X.toarray(), y))
     else:

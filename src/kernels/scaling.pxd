@@ -121,9 +121,10 @@ cdef inline bint rescale_column(
     cdef double mean = c.pivot[j] + offset
     cdef double variance = max(c.squares[j] * per_value - offset * offset, 0.0)
     cdef double share = c.count[j] / progress.observed
-    share = 1.0 if share > 1.0 - 1e-12 else share  # Rounding must not invent a zero.
+    # Rounding in sums of weights must not invent a zero, nor decide an even split below.
+    share = 1.0 if share > 1.0 - 1e-12 else share
     cdef double spread, center = 0.0, factor, ratio
-    if may_center and 2.0 * c.count[j] > progress.observed:
+    if may_center and share > 0.5 + 1e-12:
         center = share * mean
         spread = sqrt(share * (variance + (1.0 - share) * mean * mean))
     else:

@@ -187,7 +187,6 @@ cdef class Shortcut:
             )
         else:
             job.progress.penalty = 0.0
-        job.batch_size = min(job.batch_size, job.length)
         fill(job.outputs.losses, job.outputs.count, 0.0)
         learn(job)
         if job.tally.diverged or not job.tally.finite:

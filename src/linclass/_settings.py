@@ -63,7 +63,9 @@ class Settings:
 
     def batch_size_at(self, epoch: int, n_rows: int) -> int:
         size = self.batch_sizes[min(epoch, len(self.batch_sizes) - 1)]
-        return n_rows if size is None else min(size, n_rows)
+        # A lone row stays a short batch, which with row weights is not quite a step of plain SGD.
+        most = max(n_rows, 2)
+        return most if size is None else min(size, most)
 
     def check_shrinkage(self, rows: float) -> None:
         """L2 multiplies the weights by 1 - eta·l2·rows, which must stay positive."""

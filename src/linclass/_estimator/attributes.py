@@ -116,7 +116,7 @@ class Attributes(Parameters):
 
     @property
     def feature_names_in_(self) -> Array:
-        """The column names, if X was a table whose columns are all named by strings."""
+        """The column names, if X was a table with named columns."""
         return np.array(self._recorded("names", "X had no column names"), dtype=object)
 
     @property

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from linclass._inputs.arrays import as_real, for_kernel
+from linclass._threads import pieces
 from linclass._types import Array, Codes, Data, Floats
 
 
@@ -30,7 +31,10 @@ def read_weights(sample_weight: Data, n_rows: int) -> Floats | None:
 
 
 def class_totals(labels: Codes, weights: Floats | None, n_classes: int) -> Floats:
-    return np.bincount(labels, weights, n_classes).astype(np.float64)
+    totals = np.zeros(n_classes)
+    for part in pieces(len(labels), 1 << 16):  # bincount widens its input to 8 bytes a row.
+        totals += np.bincount(labels[part], None if weights is None else weights[part], n_classes)
+    return totals
 
 
 def balanced(totals: Floats) -> Floats:

@@ -44,7 +44,7 @@ def rescale(state: State, columns: Indices | None, may_center: bool, keep: Keep)
     mean = pivot + total / count
     variance = np.maximum(squares / count - (total / count) ** 2, 0.0)
     share = np.where(count > observed * (1.0 - 1e-12), 1.0, count / observed)
-    centred = may_center & (2.0 * count > observed)
+    centred = may_center & (share > 0.5 + 1e-12)
     center = np.where(centred, share * mean, 0.0)
     with_zeros = share * (variance + (1.0 - share) * mean * mean)
     spread = np.sqrt(np.where(centred, with_zeros, variance + mean * mean))

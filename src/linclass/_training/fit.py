@@ -36,15 +36,16 @@ def fit(settings: Settings, warm: Model | None, X: Data, y: Data, sample_weight:
     model, pocketed = starting_model(settings, warm, rows, found, randomness)
     labels = model.classes.recode(found, labels) if warm else labels
 
-    if settings.class_weight is not None:
-        model.class_totals = class_totals(labels, weights, len(model.classes))
-        weights = combine(weights, class_weights(model, settings), labels)
     judged: Indices | slice = slice(None)
     if settings.validation_fraction is not None:
         judged = randomness.hold_out(labels, settings.validation_fraction)
+    if settings.class_weight is not None:
+        model.class_totals = class_totals(labels, weights, len(model.classes))
+        weights = combine(weights, class_weights(model, settings), labels)
     referee = Referee(model, settings, _judge(rows, labels, weights, judged, settings))
     if not isinstance(judged, slice):
-        weights = np.ones(len(rows)) if weights is None else weights.copy()
+        if weights is None or settings.class_weight is None:  # Else `combine` has made a copy.
+            weights = np.ones(len(rows)) if weights is None else weights.copy()
         weights[judged] = 0.0
     examples = Examples(rows, labels, weights)
     if weights is not None:

@@ -1,7 +1,9 @@
 """Passes of the online learners."""
 
 import math
+import operator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -17,7 +19,7 @@ from linclass._training.randomness import Randomness
 from linclass._training.stopping import let_average_catch_up
 from linclass._types import Indices
 
-_FEW_MISTAKES = 5
+FEW_MISTAKES = 5  # After an epoch with no more, the latest weights may get every row right.
 
 
 @dataclass(slots=True)
@@ -45,7 +47,7 @@ def run_pass(
     """Train on each row once. Raises OverflowError at a score that is not finite."""
     length = len(examples if order is None else order)
     batch_size = settings.batch_size_at(epoch, length)
-    settings.check_shrinkage(batch_size)
+    settings.check_shrinkage(min(batch_size, length))
 
     def train(part: State, *flags: Any) -> Any:
         return settings.kernels.run_epoch(
@@ -58,7 +60,8 @@ def run_pass(
     else:
         outcome = train(state)
     losses, weight, mistakes, finite, diverged = outcome
-    tally = Tally(sum(losses), weight, mistakes, diverged)
+    # Left to right like the shortcut, which `sum` is not in every Python.
+    tally = Tally(reduce(operator.add, losses), weight, mistakes, diverged)
     if not finite or not math.isfinite(tally.loss + state.progress.energy_sum):
         raise OverflowError
     return tally
@@ -161,7 +164,7 @@ class OnlineDescent:
         penalty = penalty_of(state, settings)
         tally = run_pass(state, self.examples, settings, self.model.epochs, self.watch, order)
         self.diverged |= tally.diverged
-        self.nearly_separated = tally.mistakes <= _FEW_MISTAKES and not settings.has_cost
+        self.nearly_separated = tally.mistakes <= FEW_MISTAKES and not settings.has_cost
         return tally.entry(settings, penalty)
 
     def store(self) -> None:

@@ -62,9 +62,9 @@ class Randomness:
         mixed = np.arange(n, dtype=np.int32)
         np.random.default_rng(self.trail.split_seed).shuffle(mixed)
         mixed = mixed[np.argsort(labels[mixed], kind="stable")]
-        picks = (2 * np.arange(n_held) + 1) * n // (2 * n_held)
-        self.order = np.sort(np.delete(mixed, picks))
-        return mixed[picks]
+        held = mixed[(2 * np.arange(n_held) + 1) * n // (2 * n_held)]
+        self.order = np.delete(np.arange(n, dtype=np.int32), held)
+        return held
 
     def resume_order(self, n_rows: int) -> None:
         """Take up the last fit's order, if it was over as many rows."""

@@ -18,7 +18,7 @@ from linclass._reference.weights import fold_scale
 from linclass._settings import Settings
 from linclass._threads import Watch
 from linclass._training.online import (
-    _FEW_MISTAKES,
+    FEW_MISTAKES,
     Tally,
     check_overflow,
     penalty_of,
@@ -136,7 +136,7 @@ class MixedDescent:
             tally = _both(tally, self._play(deal, None if seed is None else [seed, number]))
         self.model.state.progress = self.state.progress
         self.diverged |= tally.diverged
-        self.nearly_separated = tally.mistakes <= _FEW_MISTAKES and not self.settings.has_cost
+        self.nearly_separated = tally.mistakes <= FEW_MISTAKES and not self.settings.has_cost
         return tally.entry(self.settings, penalty)
 
     def _play(self, deal: Round, seed: list[int] | None) -> Tally:
