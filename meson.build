@@ -29,6 +29,8 @@ c_args = [
   '-fno-trapping-math',
   # Merged into one function, the specialised loops would exhaust the optimiser.
   '-fno-inline-functions-called-once',
+  # Cython writes out every combination of fused types, and only some are called.
+  '-Wno-unused-function',
 )
 
 variants = {'_core': []}

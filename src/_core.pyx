@@ -93,7 +93,7 @@ def add_gradient(examples, settings, state, gradient, watch):
     cdef Job job = bind_job(examples, settings, state, watch, owned)
     bind_gradient(&job, gradient)
     with nogil:
-        run_task(&job, SUM_GRADIENT)
+        run_task(&job, SUM_GRADIENT, ANY_RULE)
     return [job.outputs.losses[k] if job.tally.finite else NAN for k in range(job.outputs.count)]
 
 

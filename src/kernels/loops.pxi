@@ -25,21 +25,29 @@ cdef enum LearnBatches:
     LEARN_BATCHES
 cdef enum SumGradient:
     SUM_GRADIENT
-# LearnRows, with the options as a numeric or automatic eta leaves them. A short row is so little
-# work that even branches not taken show.
-cdef enum TextbookPerceptron:
-    TEXTBOOK_PERCEPTRON
-cdef enum TextbookAdaline:
-    TEXTBOOK_ADALINE
-cdef enum PlainRows:
-    PLAIN_ROWS
+# LearnRows, with the options as a numeric or an automatic eta leaves them. A short row is so
+# little work that even branches not taken show.
+cdef enum TextbookRows:
+    TEXTBOOK_ROWS
+cdef enum AutomaticRows:
+    AUTOMATIC_ROWS
 ctypedef fused Task:
     LearnRows
     LearnBatches
     SumGradient
-    TextbookPerceptron
-    TextbookAdaline
-    PlainRows
+    TextbookRows
+    AutomaticRows
+
+cdef enum AnyRule:
+    ANY_RULE
+cdef enum OnlyPerceptron:
+    ONLY_PERCEPTRON
+cdef enum OnlyAdaline:
+    ONLY_ADALINE
+ctypedef fused Rules:
+    AnyRule
+    OnlyPerceptron
+    OnlyAdaline
 
 
 cdef bint is_plain(const Job* job) noexcept nogil:
@@ -50,11 +58,9 @@ cdef bint is_plain(const Job* job) noexcept nogil:
     )
 
 
-cdef bint is_textbook(const Job* job) noexcept nogil:
-    return not job.settings.automatic and job.weights.lag == NULL and job.X.factor == NULL
-
-
-cdef int run_loop(Job* shared, Task task, Storage storage, Width width) except -1 nogil:
+cdef int run_loop(
+    Job* shared, Task task, Rules rules, Storage storage, Width width
+) except -1 nogil:
     # The job is copied, and a lone output moved into locals, so that they can live in registers.
     cdef Job job = shared[0]
     cdef double z = 0.0, error = 0.0, loss = 0.0, unlogged = 1.0, bias = job.weights.bias[0]
@@ -64,14 +70,14 @@ cdef int run_loop(Job* shared, Task task, Storage storage, Width width) except -
 
     # These assignments change nothing, except what the compiler knows.
     job.X.sparse = job.weights.by_column = Storage is Sparse
-    if Task is TextbookPerceptron or Task is TextbookAdaline or Task is PlainRows:
+    if Task is TextbookRows or Task is AutomaticRows:
         job.settings.l1 = job.settings.l2 = job.settings.power = job.progress.threshold = 0.0
         job.progress.scale = job.progress.slowdown = 1.0
-        job.row_weights, job.X.reach = NULL, 0.0
-    if Task is TextbookPerceptron or Task is TextbookAdaline:
-        job.settings.rule = PERCEPTRON if Task is TextbookPerceptron else ADALINE
-        job.settings.automatic, job.weights.lag = False, NULL
-        job.X.factor, job.X.n_centred = NULL, 0
+        job.row_weights, job.X.reach, job.settings.automatic = NULL, 0.0, Task is AutomaticRows
+    if Task is TextbookRows:
+        job.weights.lag, job.X.factor, job.X.n_centred = NULL, NULL, 0
+    if Rules is not AnyRule:
+        job.settings.rule = PERCEPTRON if Rules is OnlyPerceptron else ADALINE
     job.weights.ignores_ties = job.settings.rule >= ADALINE
     if Width is OneOutput:
         job.outputs.count = job.weights.n_outputs = 1
@@ -96,26 +102,32 @@ cdef int run_loop(Job* shared, Task task, Storage storage, Width width) except -
     return 0
 
 
-cdef int run_task(Job* job, Task task) except -1 nogil:
+cdef int run_task(Job* job, Task task, Rules rules) except -1 nogil:
     if job.X.sparse:
         if job.outputs.count == 1:
-            return run_loop(job, task, SPARSE, ONE_OUTPUT)
-        return run_loop(job, task, SPARSE, MANY_OUTPUTS)
+            return run_loop(job, task, rules, SPARSE, ONE_OUTPUT)
+        return run_loop(job, task, rules, SPARSE, MANY_OUTPUTS)
     if job.outputs.count == 1:
-        return run_loop(job, task, DENSE, ONE_OUTPUT)
-    return run_loop(job, task, DENSE, MANY_OUTPUTS)
+        return run_loop(job, task, rules, DENSE, ONE_OUTPUT)
+    return run_loop(job, task, rules, DENSE, MANY_OUTPUTS)
+
+
+cdef int run_by_rule(Job* job, Task task) except -1 nogil:
+    if job.settings.rule == PERCEPTRON:
+        return run_task(job, task, ONLY_PERCEPTRON)
+    if job.settings.rule == ADALINE:
+        return run_task(job, task, ONLY_ADALINE)
+    return run_task(job, task, ANY_RULE)
 
 
 cdef int learn(Job* job) except -1 nogil:
     if job.batch_size > 1:
-        return run_task(job, LEARN_BATCHES)
-    if not is_plain(job):
-        return run_task(job, LEARN_ROWS)
-    if is_textbook(job) and job.settings.rule == PERCEPTRON:
-        return run_task(job, TEXTBOOK_PERCEPTRON)
-    if is_textbook(job) and job.settings.rule == ADALINE:
-        return run_task(job, TEXTBOOK_ADALINE)
-    return run_task(job, PLAIN_ROWS)
+        return run_task(job, LEARN_BATCHES, ANY_RULE)
+    if is_plain(job) and job.settings.automatic:
+        return run_by_rule(job, AUTOMATIC_ROWS)
+    if is_plain(job) and job.weights.lag == NULL and job.X.factor == NULL:
+        return run_by_rule(job, TEXTBOOK_ROWS)
+    return run_task(job, LEARN_ROWS, ANY_RULE)
 
 
 cdef bint score_loop(

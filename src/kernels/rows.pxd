@@ -3,7 +3,9 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from kernels.lookahead cimport CACHE_LINE, Lookahead, aim_at, fetch_some, fetch_uneven
-from kernels.shims cimport Quad, check_index, load, prefetch, quad, store, widen_bytes
+from kernels.shims cimport (
+    Quad, check_index, load, minus, prefetch, product, quad, store, widen_bytes,
+)
 from kernels.vectors cimport BLOCK, clamp
 
 ctypedef fused Number:
@@ -64,7 +66,7 @@ cdef inline void convert_quad(
     else:
         values = quad(x[j], x[j + 1], x[j + 2], x[j + 3])
     if factor != NULL:
-        values = (values - load(center + j)) * load(factor + j)
+        values = product(minus(values, load(center + j)), load(factor + j))
     store(out + j, values)
 
 

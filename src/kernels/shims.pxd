@@ -1,6 +1,10 @@
 cdef extern from "shims.h" nogil:
-    # Four doubles. Cython takes it for a number, and C applies + and * to each lane.
-    ctypedef double Quad
+    # Four doubles, with arithmetic lane by lane.
+    ctypedef struct Quad:
+        pass
+    Quad plus(Quad a, Quad b)
+    Quad minus(Quad a, Quad b)
+    Quad product(Quad a, Quad b)
     Quad quad(double a, double b, double c, double d)
     Quad load(const double* source)
     void store(double* target, Quad value)

@@ -1,7 +1,7 @@
 """Arithmetic on contiguous doubles. Sums have a fixed order, so every CPU gets the same bits."""
 
 from kernels.lookahead cimport Lookahead, fetch_some
-from kernels.shims cimport Quad, hold, lane, load, quad, store
+from kernels.shims cimport Quad, hold, lane, load, plus, product, quad, store
 
 cdef enum:
     # The values that a loop takes per turn. Shorter rows are summed left to right, as by hand:
@@ -16,6 +16,14 @@ cdef inline double clamp(double value, double low, double high) noexcept nogil:
 cdef inline double soft(double value, double threshold) noexcept nogil:
     """Move `value` towards zero by `threshold`, and stop at zero."""
     return value - clamp(value, -threshold, threshold)
+
+
+cdef inline Quad products(const double* w, const double* x) noexcept nogil:
+    return product(load(w), load(x))
+
+
+cdef inline Quad scaled(Quad values, double factor) noexcept nogil:
+    return product(values, quad(factor, factor, factor, factor))
 
 
 cdef inline double sum_lanes(const Quad* sums) noexcept nogil:
@@ -42,18 +50,18 @@ cdef inline double dot(
     if n < BLOCK:
         return add_in_order(-0.0, w, x, n, BLOCK - 1)
     for q in range(4):
-        sums[q] = load(w + 4 * q) * load(x + 4 * q)
+        sums[q] = products(w + 4 * q, x + 4 * q)
     fetch_some(ahead)
     while j + BLOCK <= n:
         for q in range(4):
-            sums[q] += load(w + j + 4 * q) * load(x + j + 4 * q)
+            sums[q] = plus(sums[q], products(w + j + 4 * q, x + j + 4 * q))
         fetch_some(ahead)
         j += BLOCK
     for q in range(3):
         if j + 4 <= n:
-            sums[q] += load(w + j) * load(x + j)
+            sums[q] = plus(sums[q], products(w + j, x + j))
             j += 4
-    sums[0] = (sums[0] + sums[1]) + (sums[2] + sums[3])
+    sums[0] = plus(plus(sums[0], sums[1]), plus(sums[2], sums[3]))
     return add_in_order(sum_lanes(sums), w + j, x + j, n - j, 3)
 
 
@@ -65,11 +73,11 @@ cdef inline double quick_dot(
     cdef Py_ssize_t j = n // 4 * 4
     if not 4 <= n < BLOCK:
         return dot(w, x, n, ahead)
-    sums = load(w) * load(x)
+    sums = products(w, x)
     if n >= 8:
-        sums += load(w + 4) * load(x + 4)
+        sums = plus(sums, products(w + 4, x + 4))
     if n >= 12:
-        sums += load(w + 8) * load(x + 8)
+        sums = plus(sums, products(w + 8, x + 8))
     return sum_lanes(&sums) + add_in_order(-0.0, w + j, x + j, n - j, 3)
 
 
@@ -80,7 +88,7 @@ cdef inline void dot_four(
     """out[r][k] = w[k] · x[r], for one or two rows and four lines, of which `n_lines` matter."""
     cdef Quad[2][4] sums
     cdef Quad[2] totals
-    cdef Quad weights
+    cdef Quad weights, across
     cdef Quad* s
     cdef Py_ssize_t r, k, j = 0
     for r in range(n_rows):
@@ -88,7 +96,7 @@ cdef inline void dot_four(
     if n >= BLOCK:
         for r in range(n_rows):
             for k in range(4):
-                sums[r][k] = load(w[k]) * load(x[r])
+                sums[r][k] = products(w[k], x[r])
         j = 4
         while j + 4 <= n:
             for k in range(n_lines):
@@ -96,23 +104,25 @@ cdef inline void dot_four(
                 if n_rows > 1:
                     hold(weights)
                 for r in range(n_rows):
-                    sums[r][k] += weights * load(x[r] + j)
+                    sums[r][k] = plus(sums[r][k], product(weights, load(x[r] + j)))
             fetch_some(ahead)
             j += 4
         for r in range(n_rows):
             s = sums[r]
             for k in range(4):
-                totals[r] += quad(lane(s[0], k), lane(s[1], k), lane(s[2], k), lane(s[3], k))
+                across = quad(lane(s[0], k), lane(s[1], k), lane(s[2], k), lane(s[3], k))
+                totals[r] = plus(totals[r], across)
     while j < n:
+        across = quad(w[0][j], w[1][j], w[2][j], w[3][j])
         for r in range(n_rows):
-            totals[r] += quad(w[0][j], w[1][j], w[2][j], w[3][j]) * x[r][j]
+            totals[r] = plus(totals[r], scaled(across, x[r][j]))
         j += 1
     for r in range(n_rows):
         store(out[r], totals[r])
 
 
 cdef inline void add_quad(double* w, const double* x, double step) noexcept nogil:
-    store(w, load(w) + load(x) * step)
+    store(w, plus(load(w), scaled(load(x), step)))
 
 
 cdef inline void axpy(
