@@ -3,8 +3,8 @@
 from libc.math cimport isfinite
 from libc.stdint cimport int16_t
 
-from kernels.lookahead cimport Lookahead
-from kernels.rows cimport Reader, Row, plan_lookahead, read_in_turn
+from kernels.lookahead cimport CACHE_LINE, Lookahead
+from kernels.rows cimport Reader, Row, plan_lookahead, prefetch_rows, read_in_turn, read_row
 from kernels.vectors cimport argmax
 from kernels.weights cimport Weights, multiply, multiply_dense
 
@@ -44,11 +44,14 @@ cdef inline bint score_rows(
     cdef Row row
     cdef Lookahead ahead
     plan_lookahead(X, &ahead, w.n_outputs, False)
+    if w.n_outputs > 1:
+        ahead.pace = min(2 * ahead.pace, <Py_ssize_t>CACHE_LINE)
     # Many classes wait on their weights, so two rows share each load.
     while not X.sparse and w.n_outputs > 1 and i + 2 <= X.n_rows:
+        prefetch_rows(X, i + X.distance + 1, 2)
         for r in range(2):
             X.values = buffers[r]
-            x[r] = read_in_turn(X, i + r).values
+            x[r] = read_row(X, i + r).values
         multiply_dense(w, w.stored, x, 2, pair, &ahead)
         for r in range(2):
             finite &= report(w, pair[r], i + r, scores, labels)

@@ -179,6 +179,11 @@ cdef inline void plan_lookahead(
     X.distance = 8 if X.sparse else max(1, min(4096 // (X.n_columns * X.itemsize), 24))
 
 
+cdef inline void prefetch_rows(Reader* X, Py_ssize_t i, Py_ssize_t count) noexcept nogil:
+    """For consecutive dense rows. Past the end, a prefetch is harmless."""
+    aim_at(X.ahead, X.data + i * X.n_columns * X.itemsize, count * X.n_columns * X.itemsize)
+
+
 cdef inline void prefetch_row(Reader* X, Py_ssize_t i) noexcept nogil:
     cdef Py_ssize_t start, last, index_size = 8 if X.long_indices else 4
     cdef const char* indices = <const char*>X.indices
@@ -187,13 +192,13 @@ cdef inline void prefetch_row(Reader* X, Py_ssize_t i) noexcept nogil:
         fetch_uneven(indices + start * index_size, indices + last * index_size)
         fetch_uneven(X.data + start * X.itemsize, X.data + last * X.itemsize)
     else:
-        aim_at(X.ahead, X.data + i * X.n_columns * X.itemsize, X.n_columns * X.itemsize)
+        prefetch_rows(X, i, 1)
 
 
 cdef inline Row read_in_turn(Reader* X, Py_ssize_t i) noexcept nogil:
     """`read_row`, for a loop over all rows as given."""
     if not X.sparse:
-        prefetch_row(X, i + X.distance)  # Past the end, a prefetch is harmless.
+        prefetch_rows(X, i + X.distance, 1)
     return read_row(X, i)
 
 

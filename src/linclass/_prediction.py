@@ -5,11 +5,15 @@ from types import ModuleType
 
 import numpy as np
 
+from linclass._inputs.arrays import for_kernel
 from linclass._inputs.rows import Rows
 from linclass._model.state import State
 from linclass._model.weights import publish, published
 from linclass._threads import run_all
 from linclass._types import Array, Codes, Floats
+
+# With more outputs, it pays to transpose each piece of an X that is stored by column.
+_MOST_OUTPUTS_BY_COLUMN = 8
 
 
 @dataclass(slots=True)
@@ -55,7 +59,10 @@ class Scorer:
         return self.rows.pieces(len(self.intercept))
 
     def _score(self, part: slice, z: Floats | None, codes: Codes | None) -> None:
-        if not self.kernels.score(self.rows[part], self.coef, self.intercept, z, codes):
+        rows = self.rows[part]
+        if len(self.intercept) > _MOST_OUTPUTS_BY_COLUMN and not rows.sparse:
+            rows.values = for_kernel(rows.values)
+        if not self.kernels.score(rows, self.coef, self.intercept, z, codes):
             self.original.refuse_non_finite()
             raise ValueError("X has values so large that their scores overflow. Rescale it.")
 

@@ -57,7 +57,7 @@ def moments_of(block: Examples, n_outputs: int, watch: Watch | None = None) -> M
         return Moments(0.0, np.zeros(0), np.zeros((0, 0)))
     first = 0 if block.weights is None else int(block.weights.argmax())
     pivot = block.rows.values[first].astype(np.float64)
-    staged = np.empty((min(max((1 << 15) // width, 512), len(block)), width))
+    staged = np.empty((min(max((1 << 16) // width, 512), len(block)), width))
     sums = np.zeros((width, width))
     with np.errstate(all="ignore"):
         for part in pieces(len(block), len(staged)):
