@@ -51,7 +51,7 @@ def _is_narrow(column: Data) -> bool:
 
 
 def _read_column(label: object, column: Data) -> Array:
-    values = np.asarray(column)
+    values = column.__array__()  # np.asarray first probes for other protocols, which is slow.
     if values.ndim != 1 or (values.dtype == object and len(values) and np.ndim(values[0])):
         raise TypeError(f"Column {label!r} of X holds lists or records. Give each its own column.")
     return as_real(values, f"Column {label!r} of X")
