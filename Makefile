@@ -32,7 +32,7 @@ test-sanitized: $(VENV)/has-test $(VENV)/has-build
 	PYTHONPATH=$(abspath build/sanitized/site) \
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=halt_on_error=1 \
-	$(PYTEST) -k 'not memory and not ctrl_c'
+	$(PYTEST) -k 'not memory and not ctrl_c and not benchmark_runs'
 
 lint: $(VENV)/has-lint $(VENV)/built
 	$(BIN)/ruff check

@@ -1,3 +1,6 @@
+from random import Random
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import Phase, settings
 
@@ -16,3 +19,10 @@ settings.load_profile("quick")
 @pytest.fixture(params=["cython", "numpy"], scope="session")
 def backend(request):
     return request.param
+
+
+@pytest.fixture(autouse=True)
+def repeatable_fresh_seeds(monkeypatch):
+    """`random_state=None` still draws a new seed for each fit, but the same ones in every run."""
+    source = SimpleNamespace(urandom=Random(0).randbytes)
+    monkeypatch.setattr("linclass._training.randomness.os", source)
