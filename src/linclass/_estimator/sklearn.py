@@ -60,3 +60,10 @@ class SklearnProtocol(Parameters):
             method, name = key.split(".")
             getattr(routing, method).add_request(param=name, alias=requested.get(key))
         return routing
+
+    @property
+    def _metadata_request(self) -> Any:
+        """scikit-learn 1.6's default scorer reads this, and without it drops the weights."""
+        if not self._requested():
+            raise AttributeError("_metadata_request")
+        return self.get_metadata_routing()
