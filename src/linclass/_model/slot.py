@@ -9,7 +9,6 @@ from weakref import WeakSet
 from linclass._backend import compiled
 from linclass._model.backup import Backup
 from linclass._model.model import Model
-from linclass._model.weights import suits
 from linclass._settings import Settings
 from linclass._types import Data
 
@@ -116,20 +115,15 @@ class Slot:
 
 
 def _needs_only_kernels(model: Model, settings: Settings) -> bool:
-    """Is the stream past everything that takes Python to decide?"""
-    state = model.state
+    """Having just learned a batch, is the stream past everything that takes Python to decide?"""
+    scaling = model.state.scaling
+    largest_batch = settings.batch_size_at(model.epochs, compiled.SHORTCUT_ROWS)
     return (
         settings.backend == "cython"
         and settings.class_weight is None
-        and settings.eta
-        * settings.l2
-        * settings.batch_size_at(model.epochs, compiled.SHORTCUT_ROWS)
-        < 1.0
+        and settings.eta * settings.l2 * largest_batch < 1.0
         and model.epochs >= len(settings.batch_sizes) - 1
-        and model.n_iter == 1
-        and model.unpocketed is None
-        and suits(state, settings)
-        and not (state.scaling and state.scaling.settles_at)
+        and not (scaling and scaling.settles_at)
     )
 
 

@@ -71,7 +71,7 @@ def blend_average(state: State, share: float) -> None:
     state.published.clear()
 
 
-def suits(state: State, settings: Settings) -> bool:
+def _suits(state: State, settings: Settings) -> bool:
     """Parameters can change between calls. Does the state have the parts that these need?"""
     return (
         (state.lag is not None) == settings.average
@@ -83,7 +83,7 @@ def suits(state: State, settings: Settings) -> bool:
 
 def conform(state: State, settings: Settings, by_column: bool) -> State:
     """The state itself if it suits these settings and rows, or a new one that predicts alike."""
-    if suits(state, settings):
+    if _suits(state, settings):
         return state if state.by_column == by_column else state.copy(by_column)
     state = state_from(bias_first(state, settings.kernels), by_column, state.progress)
     if settings.average:

@@ -54,13 +54,17 @@ class Randomness:
         self.trail = copy.copy(trail) if trail else Trail({})
         self.order: Indices | None = None  # None for all rows, as given.
 
+    def split_seed(self) -> int:
+        """Drawn on first use, and kept in the trail."""
+        if self.trail.split_seed is None:
+            self.trail.split_seed = int.from_bytes(self.generator.bytes(4))
+        return self.trail.split_seed
+
     def hold_out(self, labels: Codes, fraction: float) -> Indices:
         """Pick this share of each class, the same in every warm fit, and train on the rest."""
         n, n_held = len(labels), max(round(fraction * len(labels)), 1)
-        if self.trail.split_seed is None:
-            self.trail.split_seed = int.from_bytes(self.generator.bytes(4))
         mixed = np.arange(n, dtype=np.int32)
-        np.random.default_rng(self.trail.split_seed).shuffle(mixed)
+        np.random.default_rng(self.split_seed()).shuffle(mixed)
         mixed = mixed[np.argsort(labels[mixed], kind="stable")]
         held = mixed[(2 * np.arange(n_held) + 1) * n // (2 * n_held)]
         self.order = np.delete(np.arange(n, dtype=np.int32), held)

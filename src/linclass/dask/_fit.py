@@ -141,10 +141,8 @@ def _class_weights(model: Model, census: Census, settings: Settings) -> Floats |
 
 
 def _split(randomness: Randomness) -> Trail:
-    trail = randomness.trail
-    if trail.split_seed is None:
-        trail.split_seed = int.from_bytes(randomness.generator.bytes(4))
-    return replace(trail, generator=state_of(randomness.generator), order=None)
+    seed = randomness.split_seed()
+    return Trail(state_of(randomness.generator), seed)
 
 
 def _check_batches(settings: Settings, census: Census) -> None:
