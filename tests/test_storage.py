@@ -3,7 +3,9 @@
 import copy
 import io
 import json
+import os
 import pickle
+import re
 import threading
 import zipfile
 
@@ -299,6 +301,37 @@ class TestWriting:
             assert linclass.load(path).w_.tolist() in [each.w_.tolist() for each in models]
         assert list(path.parent.iterdir()) == [path]
 
+    def test_a_read_only_file_is_kept(self, path):
+        before = path.read_bytes()
+        path.chmod(0o444)
+        with pytest.raises(PermissionError, match=f"read-only.*{path.name}"):
+            Perceptron().save(path)
+        assert path.read_bytes() == before
+        assert list(path.parent.iterdir()) == [path]
+
+    @pytest.mark.parametrize("make", ["mkdir", "mkfifo"])
+    def test_only_a_regular_file_is_replaced(self, model, tmp_path, make):
+        if not hasattr(os, make):
+            pytest.skip(f"This system has no {make}.")
+        target = tmp_path / "target"
+        getattr(os, make)(target)
+        with pytest.raises(OSError, match=r"Cannot save over a (directory|pipe).*target"):
+            model.save(target)
+        assert not target.is_file()
+        assert list(tmp_path.iterdir()) == [target]
+
+    def test_a_file_that_is_briefly_held_open_is_replaced(self, path, monkeypatch):
+        replace, refusals = os.replace, [PermissionError()] * 3
+
+        def as_on_windows(source, target):
+            if refusals:
+                raise refusals.pop()
+            replace(source, target)
+
+        monkeypatch.setattr(os, "replace", as_on_windows)
+        Perceptron(0.25).save(path)
+        assert linclass.load(path).eta == 0.25
+
     def test_a_missing_directory_is_the_usual_error(self, model, tmp_path):
         with pytest.raises(FileNotFoundError):
             model.save(tmp_path / "missing" / "model.npz")
@@ -337,6 +370,37 @@ class TestBadFiles:
         path.write_bytes(content)
         with pytest.raises(ValueError, match=path.name):
             linclass.load(path)
+
+    @pytest.mark.parametrize(
+        ("dtype", "shape"), [("<f8", (10**12,)), ("<f8", (10**12, 0)), ("<U0", (10**12,))], ids=str
+    )
+    def test_an_array_that_claims_to_be_huge_is_refused(self, path, dtype, shape):
+        claim, members = io.BytesIO(), members_of(path)
+        header = {"descr": dtype, "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(claim, header)
+        for name in members.keys() - {"header.json"}:
+            write_members(path, members | {name: claim.getvalue()})
+            with pytest.raises(ValueError, match="too short for its shape"):
+                linclass.load(path)
+
+    def test_a_member_that_inflates_is_refused_unread(self, path):
+        with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("99.npy", npy_bytes(np.zeros(10**5)))
+        with pytest.raises(ValueError, match="larger than the file"):
+            linclass.load(path)
+
+    @pytest.mark.parametrize("huge", [10**12, 10**30])
+    def test_no_huge_number_in_the_header_raises_another_error(self, path, huge):
+        members, n_refused = members_of(path), 0
+        header = members["header.json"].decode()
+        for number in re.finditer(r"(?<=: )\d+(?=[,}])", header):
+            changed = f"{header[: number.start()]}{huge}{header[number.end() :]}"
+            write_members(path, members | {"header.json": changed})
+            try:
+                linclass.load(path)
+            except ValueError:
+                n_refused += 1
+        assert n_refused >= 2  # The version and the number of columns, at least.
 
     def test_a_file_cut_short_is_refused(self, path):
         content = path.read_bytes()

@@ -25,7 +25,7 @@ def load(path: str | os.PathLike[str]) -> Estimator:
     Raises
     ------
     ValueError
-        If the file is damaged, is not a model, or comes from a newer release.
+        If the file is damaged, is not a model, comes from a newer release, or is too large.
     """
     with open(path, "rb") as file:
         try:
@@ -34,8 +34,12 @@ def load(path: str | os.PathLike[str]) -> Estimator:
             if not contents["attributes"].keys() <= {*settings_of(estimator._class), "_requests"}:
                 raise ValueError("unknown parameters")
             estimator.__setstate__(contents)
-        except (NewerFormatError, MemoryError):
+        except NewerFormatError:
             raise
+        except MemoryError as error:
+            raise ValueError(
+                f"{os.fspath(path)} is damaged, or its model is too large for memory ({error})."
+            ) from error
         except Exception as error:
             raise ValueError(
                 f"{os.fspath(path)} is damaged, or is not a saved linclass model ({error})."

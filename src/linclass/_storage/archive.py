@@ -1,7 +1,11 @@
 """The file: a zip of one JSON header and the .npy arrays that it refers to. It holds no code."""
 
+import errno
+import io
 import math
 import os
+import stat
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -25,9 +29,10 @@ def write(path: str | os.PathLike[str], contents: dict[str, Any]) -> None:
     target = os.path.realpath(os.fsdecode(path))
     temporary = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.tmp")
     try:
+        mode = _mode_to_keep(path)
         with open(temporary, "xb") as file:
-            with suppress(FileNotFoundError):
-                os.chmod(temporary, os.stat(target).st_mode)
+            if mode is not None:
+                os.chmod(temporary, mode)
             with zipfile.ZipFile(file, "w") as archive:
                 archive.writestr(_HEADER, header)
                 for number, array in enumerate(arrays):
@@ -35,7 +40,7 @@ def write(path: str | os.PathLike[str], contents: dict[str, Any]) -> None:
                         np.save(member, array, allow_pickle=False)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(temporary, target)
+        _replace(temporary, target)
     except OSError as error:
         error.filename = os.fspath(path)  # Not the temporary name, which the caller never chose.
         raise
@@ -44,20 +49,57 @@ def write(path: str | os.PathLike[str], contents: dict[str, Any]) -> None:
             os.remove(temporary)
 
 
+def _mode_to_keep(path: str | os.PathLike[str]) -> int | None:
+    """The old file's permissions. A rename ignores them, and would replace a pipe or a device."""
+    try:
+        mode = os.stat(path).st_mode
+    except FileNotFoundError:
+        return None
+    if stat.S_ISDIR(mode):
+        raise IsADirectoryError(errno.EISDIR, "Cannot save over a directory")
+    if not stat.S_ISREG(mode):
+        raise OSError(errno.EINVAL, "Cannot save over a pipe, a socket or a device")
+    if not (mode & 0o222 and os.access(path, os.W_OK)):  # access() alone lets root through.
+        raise PermissionError(errno.EACCES, "Cannot save over a read-only file")
+    return stat.S_IMODE(mode)
+
+
+def _replace(source: str, target: str) -> None:
+    """Windows refuses for as long as a reader or a virus scanner has either file open."""
+    for attempt in range(10):
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(0.001 * 2**attempt)
+    os.replace(source, target)
+
+
 def read(file: Any) -> dict[str, Any]:
-    import io
+    """No size that the file states is believed beyond the bytes that it has."""
     import json
     import zipfile
 
+    size = file.seek(0, os.SEEK_END)
     with zipfile.ZipFile(file) as archive:
+        if sum(max(m.file_size, m.compress_size) for m in archive.infolist()) > size:
+            raise ValueError("its members are larger than the file")
         header = json.loads(archive.read(_HEADER))
         check_version(header)
+        # Only a member that is read to its end has its checksum verified.
+        names = set(archive.namelist()) - {_HEADER}
+        arrays = {name: _read_array(archive.read(name)) for name in names}
+    return dict(_decode(header, arrays.pop))
 
-        def array(name: str) -> Any:
-            # Only a member that is read to its end has its checksum verified.
-            return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
 
-        return dict(_decode(header, array))
+def _read_array(content: bytes) -> Array:
+    member = io.BytesIO(content)
+    np.lib.format.read_magic(member)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+    # An empty array has no bytes to bound its other axes.
+    room = len(content) if all(shape) else 1 << 24
+    if math.prod(filter(None, shape)) * max(dtype.itemsize, 1) > room:
+        raise ValueError(f"it has an array too short for its shape {shape}")
+    member.seek(0)
+    return np.lib.format.read_array(member, allow_pickle=False)
 
 
 def _encode(value: Any, arrays: list[Array]) -> Any:
