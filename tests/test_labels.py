@@ -1,5 +1,8 @@
 """Labels of any kind, in `fit` and in a stream."""
 
+from decimal import Decimal
+from fractions import Fraction
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -21,6 +24,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
+from sklearn.multiclass import OneVsRestClassifier
 
 from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron
 
@@ -356,3 +360,36 @@ class TestStreams:
     def test_fit_forgets_the_classes_of_a_stream(self, model):
         model.partial_fit(np.eye(3), ["a", "b", "c"])
         assert model.fit(np.eye(2), [4, 7]).classes_.tolist() == [4, 7]
+
+
+@pytest.mark.parametrize("odd", [Decimal("1.5"), Fraction(3, 2), Decimal("Infinity")], ids=repr)
+def test_continuous_decimals_and_fractions_are_refused(odd):
+    with pytest.raises(ValueError, match="row 2, so it looks continuous"):
+        Perceptron().fit(np.eye(3), [type(odd)(1), type(odd)(2), odd])
+
+
+@pytest.mark.parametrize("kind", [Decimal, Fraction])
+def test_whole_decimals_and_fractions_are_classes(kind):
+    y = [kind(1), kind(10**40), kind(1)]
+    assert Perceptron().fit(np.eye(3), y).predict(np.eye(3)).tolist() == y
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        np.eye(3, dtype=int),
+        sparse.eye_array(3),
+        [["a"], ["a", "b"], []],
+        [{"a"}, {"a", "b"}, {"b"}],
+        pd.Series([["a"], ["a", "b"], []]),
+    ],
+    ids=["indicators", "sparse", "lists", "sets", "series of lists"],
+)
+def test_several_labels_per_row_are_sent_to_one_vs_rest(y):
+    with pytest.raises((ValueError, TypeError), match="OneVsRestClassifier"):
+        Perceptron().fit(np.eye(3), y)
+
+
+def test_one_vs_rest_learns_several_labels_per_row():
+    X = np.random.default_rng(0).choice([-1.0, 1.0], (60, 3))
+    assert_array_equal(OneVsRestClassifier(Perceptron()).fit(X, X > 0).predict(X), X > 0)

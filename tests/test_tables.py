@@ -1,5 +1,6 @@
 """pandas, polars and Arrow tables: the same model as an array, and column names checked."""
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -12,6 +13,12 @@ from linclass import AdalineSGD, max_stable_eta
 
 NAMES = ["width", "age", "height", "mass"]
 LIBRARIES = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "Arrow": pa.table}
+WRAPPERS = {
+    "array": lambda array: array,
+    "chunks": lambda array: pa.chunked_array([array[:1], array[1:]]),
+    "narwhals": lambda array: nw.from_native(pa.chunked_array([array]), series_only=True),
+    "pandas": lambda array: pd.Series(pd.arrays.ArrowExtensionArray(array)),
+}
 
 
 @pytest.fixture(params=LIBRARIES)
@@ -68,6 +75,8 @@ VARIANTS = {
     "polars decimals": lambda columns: pl.DataFrame(columns).cast(pl.Decimal(10, 2)),
     "Arrow chunks": lambda columns: pa.Table.from_batches(pa.table(columns).to_batches(7)),
     "Arrow record batch": pa.record_batch,
+    "narwhals over pandas": lambda columns: nw.from_native(pd.DataFrame(columns)),
+    "narwhals over polars": lambda columns: nw.from_native(pl.DataFrame(columns)),
 }
 
 
@@ -207,3 +216,49 @@ class TestBadColumns:
     )
     def test_a_pandas_column_of_other_things_than_real_numbers_is_named(self, refusal, age):
         assert "'age'" in refusal(pd.DataFrame({"width": [1.0] * 4, "age": age}))
+
+
+def with_null(values, encoding):
+    """A dictionary column whose row 2 is null, in its indices or in its dictionary."""
+    return pa.array([*values[:2], None, values[0]]).dictionary_encode(encoding)
+
+
+@pytest.mark.parametrize("encoding", ["mask", "encode"])
+class TestNullsInArrowDictionaries:
+    def test_in_X(self, model, encoding):
+        with pytest.raises(ValueError, match=r"missing.*row 2, column 'age'"):
+            model.fit(pa.table({"age": with_null([1, 7], encoding)}), [0, 1, 0, 1])
+
+    @pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
+    @pytest.mark.parametrize("labels", ["ab", [1, 7]])
+    def test_in_y(self, model, encoding, wrap, labels):
+        with pytest.raises(ValueError, match="missing label at row 2"):
+            model.fit(np.eye(4), wrap(with_null(labels, encoding)))
+
+    @pytest.mark.filterwarnings("ignore:A column-vector")
+    def test_in_a_table_of_y(self, model, encoding):
+        with pytest.raises(ValueError, match="missing label at row 2"):
+            model.fit(np.eye(4), pa.table({"y": with_null("ab", encoding)}))
+
+    @pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
+    def test_in_sample_weight(self, model, encoding, wrap):
+        with pytest.raises(ValueError, match="NaN at row 2"):
+            model.fit(np.eye(4), [0, 1, 0, 1], wrap(with_null([1, 7], encoding)))
+
+
+def test_the_widest_integers_of_polars_are_numbers_everywhere(model):
+    X, y, weights = np.arange(8).reshape(4, 2), [0, 1, 0, 1], [1, 2, 3, 4]
+    wide = pl.DataFrame(X).cast(pl.Int128), *(pl.Series(v, dtype=pl.Int128) for v in (y, weights))
+    assert_same_model(pickled(model).fit(*wide), model.fit(X, y, weights), 0)
+
+
+@pytest.mark.parametrize("dtype", [pl.Array(pl.Int8, 2), pl.List(pl.Int8)], ids=str)
+def test_a_nested_polars_column_is_named(model, dtype):
+    with pytest.raises(TypeError, match="'pair' of X holds lists"):
+        model.fit(pl.DataFrame({"pair": [[1, 2], [3, 4]]}, {"pair": dtype}), [0, 1])
+
+
+def test_pandas_labels_may_repeat(model):
+    X, y = make_data()
+    frame = pd.DataFrame(X, columns=list("abab")).convert_dtypes()
+    assert_same_model(pickled(model).fit(frame, y), model.fit(X, y), 0)

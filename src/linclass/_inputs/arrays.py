@@ -11,6 +11,11 @@ _READ_IN_PLACE = frozenset(map(np.dtype, (np.float64, np.float32, np.uint8, np.i
 def as_array(data: Data, name: str) -> Array:
     if type(data) is np.ndarray:
         return data
+    data = data.to_native() if hasattr(type(data), "to_native") else data  # narwhals
+    if hasattr(type(data), "column_names"):  # An Arrow table
+        return np.transpose([column_as_array(column) for column in data.columns])
+    if hasattr(type(data), "is_null"):
+        return column_as_array(data)
     parts = data if isinstance(data, list | tuple) else [data]
     subclasses = set(map(type, parts)) - {np.ndarray}
     if any(issubclass(kind, np.ndarray) for kind in subclasses):
@@ -26,13 +31,28 @@ def as_array(data: Data, name: str) -> Array:
         raise ValueError(f"{name} is not rectangular: its rows differ in length.") from error
 
 
+def column_as_array(column: Data) -> Array:
+    """A pandas, polars or Arrow column. np.asarray would first probe other protocols, slowly."""
+    if not hasattr(column, "dtype"):
+        column = decoded(column)
+    elif type(column.dtype).__name__.endswith("Int128"):  # numpy lacks polars' widest integers.
+        return np.array(column.to_list(), object)
+    values: Array = column.__array__()
+    return values
+
+
+def decoded(column: Data) -> Data:
+    """An Arrow column without its dictionary, whose nulls numpy would read as values."""
+    return column.cast(column.type.value_type) if hasattr(column.type, "index_type") else column
+
+
 def describe(position: Data) -> str:
     axes = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), position, strict=False))
     return f" at {axes}" if axes else ""
 
 
-def as_real(data: Data, name: str) -> Array:
-    """An array of bools, integers or floats. A missing value becomes NaN."""
+def as_real(data: Data, name: str, advice: str = "Encode strings as numbers.") -> Array:
+    """An array of bools, integers or floats. A gap becomes NaN, and text earns the `advice`."""
     array = as_array(data, name)
     if array.dtype.kind in "biuf":
         return array
@@ -43,30 +63,36 @@ def as_real(data: Data, name: str) -> Array:
         array = np.asarray(data, dtype=object)
     if array.dtype.kind != "O":
         raise TypeError(f"{name} has dtype {array.dtype}. Convert it to plain numbers.")
-    return _from_objects(array, name)
+    return _from_objects(array, name, advice)
 
 
-def _from_objects(array: Array, name: str) -> Array:
-    strangers = {kind for kind in set(map(type, array.flat)) if not _is_number(kind)}
-    if not strangers:
-        try:
-            return array.astype(np.float64)
-        except OverflowError:
-            where = describe(np.unravel_index(np.abs(array).argmax(), array.shape))
-            raise ValueError(f"{name} has a number too large for a float{where}.") from None
-    position, value = next(item for item in np.ndenumerate(array) if type(item[1]) in strangers)
-    found = f"{value!r}{describe(position)}"
+def _from_objects(array: Array, name: str, advice: str) -> Array:
+    strangers = {kind for kind in set(map(type, array.flat)) if not is_number(kind)}
+    if strangers:
+        array = array.copy()
+        for position, value in np.ndenumerate(array):
+            if type(value) not in strangers:
+                continue
+            if isinstance(value, np.ndarray) or not is_missing(value):
+                raise _not_a_number(value, name, describe(position), advice)
+            array[position] = np.nan
+    try:
+        return array.astype(np.float64)
+    except OverflowError:
+        where = describe(np.unravel_index(np.nanargmax(np.abs(array)), array.shape))
+        raise ValueError(f"{name} has a number too large for a float{where}.") from None
+
+
+def _not_a_number(value: object, name: str, where: str, advice: str) -> Exception:
     if isinstance(value, str | bytes):
-        raise ValueError(f"{name} has the text {found}. Encode strings as numbers.")
-    if not isinstance(value, np.ndarray) and is_missing(value):
-        raise ValueError(f"{name} has the missing value {found}. Impute or drop it.")
-    raise TypeError(
-        f"{name} has the {type(value).__name__} {found}. "
+        return ValueError(f"{name} has the text {value!r}{where}. {advice}")
+    return TypeError(
+        f"{name} has the {type(value).__name__} {value!r}{where}. "
         "This argument must be free of strings and objects, and hold only real numbers."
     )
 
 
-def _is_number(kind: type) -> bool:
+def is_number(kind: type) -> bool:
     impostors = (str, bytes, complex, np.ndarray, np.complexfloating, np.datetime64, np.timedelta64)
     return hasattr(kind, "__float__") and not issubclass(kind, impostors)
 

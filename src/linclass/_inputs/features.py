@@ -5,7 +5,7 @@ import numpy as np
 from linclass._inputs.arrays import as_real, for_kernel, is_readable_by_column
 from linclass._inputs.rows import Rows
 from linclass._inputs.sparse import read_sparse
-from linclass._inputs.tables import names_of, read_table
+from linclass._inputs.tables import Table, is_table, names_of
 from linclass._types import Data
 
 _MOST = np.iinfo(np.int32).max
@@ -21,10 +21,10 @@ def read_rows(X: Data, any_order: bool = False) -> Rows:
     elif hasattr(type(X), "tocsr"):
         _check_size(X.shape)
         rows = read_sparse(X)
-    elif hasattr(type(X), "columns"):
-        values, names = read_table(X, "F" if any_order else "C")
-        rows = _read_array(values, any_order)
-        rows.names = names
+    elif is_table(X):
+        table = Table(X)
+        rows = _read_array(table.numbers(order="F" if any_order else "C"), any_order)
+        rows.names = table.names
     else:
         rows = _read_array(X, any_order)
         if hasattr(type(X), "iloc"):  # One row of a pandas table.

@@ -1,16 +1,21 @@
 """y, as its distinct values and a small code per row, found without sorting the rows."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from typing import Any
 
 import numpy as np
 
 from linclass._errors import DataConversionWarning, as_sklearn_knows_it, warn
-from linclass._inputs.arrays import as_array, is_missing
+from linclass._inputs.arrays import as_array, is_missing, is_number
 from linclass._threads import pieces
 from linclass._types import Array, Codes, Data
 
 MOST_CLASSES = 10_000
+
+_MULTILABEL = (
+    "For several labels per row, wrap the estimator in scikit-learn's OneVsRestClassifier, "
+    "and pass a column of 0s and 1s for each label."
+)
 
 
 def read_labels(y: Data, n_rows: int) -> tuple[Array, Codes]:
@@ -24,13 +29,25 @@ def read_labels(y: Data, n_rows: int) -> tuple[Array, Codes]:
             as_sklearn_knows_it(DataConversionWarning),
         )
     elif labels.ndim > 1:
-        raise ValueError(f"y should be a 1d array, one label per row, not of shape {labels.shape}.")
+        raise ValueError(
+            f"y should be a 1d array, one label per row, not of shape {labels.shape}. {_MULTILABEL}"
+        )
     if labels.size != n_rows:
         hint = " A vector X is one row: use X.reshape(-1, 1) for one feature." * (n_rows == 1)
         raise ValueError(
             f"X and y differ in length: {n_rows} rows, but {labels.size} labels.{hint}"
         )
     return _encode(labels.reshape(-1), "y")
+
+
+def warn_if_mostly_distinct(n_classes: int, n_rows: int) -> None:
+    """For a whole data set. In one batch of a stream, it is normal."""
+    if n_rows > 20 and n_classes > round(n_rows / 2):
+        warn(
+            f"y has {n_classes:,} unique classes in {n_rows:,} rows. "
+            "Is it an identifier, or a measurement that calls for regression?",
+            UserWarning,
+        )
 
 
 def read_classes(classes: Data) -> Array:
@@ -43,8 +60,14 @@ def read_classes(classes: Data) -> Array:
 
 def _as_labels(y: Data, name: str) -> Array:
     if hasattr(type(y), "tocsr"):
-        raise TypeError(f"{name} is a sparse matrix. Pass one label per row, in a dense array.")
-    labels = as_array(y, name)
+        raise TypeError(
+            f"{name} is a sparse matrix. Pass one label per row, in a dense array. {_MULTILABEL}"
+        )
+    try:
+        labels = as_array(y, name)
+    except ValueError:
+        _refuse_collections(y if isinstance(y, list | tuple) else (), name)
+        raise
     # numpy turns ["a", nan] into strings, and [1, 2**63] into floats, which loses labels.
     kinds = set(map(type, y)) if labels.dtype.kind in "SUf" and isinstance(y, list | tuple) else ()
     if labels.dtype.kind == "T" or len(kinds) > 1 or int in kinds:
@@ -52,6 +75,11 @@ def _as_labels(y: Data, name: str) -> Array:
     if labels.dtype.kind in "cV":
         raise ValueError(f"Unknown label type: {name} has dtype {labels.dtype}.")
     return labels
+
+
+def _refuse_collections(labels: Iterable[object], name: str) -> None:
+    if any(isinstance(label, list | tuple | set | np.ndarray) for label in labels):
+        raise ValueError(f"{name} has rows that are collections of labels. {_MULTILABEL}") from None
 
 
 def _encode(labels: Array, name: str) -> tuple[Array, Codes]:
@@ -99,6 +127,7 @@ def _encode_objects(labels: Array, name: str) -> tuple[Array, Codes]:
             raise _missing(name, next(i for i, label in enumerate(labels) if is_missing(label)))
         ordered = sorted(distinct)
     except TypeError as error:
+        _refuse_collections(labels, name)
         kinds = " and ".join(sorted({type(label).__name__ for label in labels}))
         raise TypeError(
             f"Unknown label type: {name} holds {kinds}. Use labels of one kind that can be sorted."
@@ -115,14 +144,22 @@ def _encode_objects(labels: Array, name: str) -> tuple[Array, Codes]:
 def _check(values: Array, labels: Array, name: str) -> None:
     if values.dtype.kind in "fmM" and np.isnan(values).any():
         raise _missing(name, int((labels != labels).argmax()))
+    odd = values[:0]
     if values.dtype.kind == "f":
         odd = values[np.isinf(values) | (values != np.floor(values))]
-        if len(odd):
-            raise ValueError(
-                f"{name} has {odd[0]} at row {(labels == odd[0]).argmax()}, so it looks continuous "
-                "or infinite. Labels that are floats must be whole numbers."
-            )
+    elif values.dtype.kind == "O":
+        odd = values[list(map(_is_continuous, values))]
+    if len(odd):
+        raise ValueError(
+            f"{name} has {odd[0]} at row {(labels == odd[0]).argmax()}, so it looks continuous "
+            "or infinite. Labels that are numbers must be whole."
+        )
     check_class_count(len(values))
+
+
+def _is_continuous(label: Any) -> bool:
+    """Decimals and fractions come as objects."""
+    return is_number(type(label)) and bool(label in (np.inf, -np.inf) or label != int(label))
 
 
 def check_class_count(count: int) -> None:

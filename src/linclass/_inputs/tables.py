@@ -1,60 +1,171 @@
-"""pandas, polars and Arrow tables."""
+"""pandas, polars, Arrow and narwhals tables. narwhals tells what each column holds."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from linclass._inputs.arrays import as_real
+from linclass._inputs.arrays import as_real, column_as_array, decoded, is_missing
 from linclass._threads import pieces
 from linclass._types import Array, Data
 
 _COLUMNS_AT_ONCE = 16
+_FEW_ROWS = 2048  # So few that a second copy does not matter.
 
 Names = tuple[str, ...] | None
 
 
+def is_table(X: Data) -> bool:
+    return hasattr(type(X), "columns")
+
+
 def names_of(labels: Iterable[object]) -> Names:
     """Column labels count as names if any is a string. Numbers alone are only positions."""
-    names = list(labels)
-    return tuple(map(str, names)) if any(isinstance(name, str) for name in names) else None
+    names = tuple(labels)
+    kinds = set(map(type, names))
+    if kinds == {str}:
+        return names  # type: ignore[return-value]
+    return tuple(map(str, names)) if any(issubclass(kind, str) for kind in kinds) else None
 
 
-def read_table(table: Data, order: Literal["C", "F"]) -> tuple[Array, Names]:
-    """The values: a view if the table is one array already, and otherwise a copy in `order`."""
-    if hasattr(type(table), "collect") or hasattr(type(table), "compute"):
-        raise TypeError(
-            f"X is a lazy {type(table).__name__}. Call collect() or compute() first, "
-            "or pass a Dask frame to linclass.dask."
-        )
-    if hasattr(type(table), "iloc"):  # pandas
-        labels, dtypes = table.columns.tolist(), set(table.dtypes.tolist())
-        if len(dtypes) == 1 and all(isinstance(d, np.dtype) and d.kind in "biuf" for d in dtypes):
-            return table.to_numpy(), names_of(labels)
-        columns = [column for _, column in table.items()]
-    elif hasattr(type(table), "get_columns"):  # polars, whose widest integers numpy lacks
-        labels = table.columns
-        columns = [c.cast(float) if "128" in str(c.dtype) else c for c in table.get_columns()]
-    else:  # Arrow
-        labels, columns = table.column_names, table.columns
-    narrow = all(_is_narrow(column) for column in columns)
-    matrix = np.empty(table.shape, np.float32 if narrow else np.float64, order)
-    _fill(matrix, map(_read_column, labels, columns))
-    return matrix, names_of(labels)
+def level_of(value: object) -> str:
+    """A level's name. 4, 4.0 and "4" are one level, as libraries convert between them."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return str(value)
 
 
-def _is_narrow(column: Data) -> bool:
-    """Does float32 hold this column exactly? Each library has its own names for the dtypes."""
-    dtype = str(column.dtype if hasattr(column, "dtype") else column.type).lower()
-    return dtype in ("float32", "float", "uint8", "int8", "int16", "bool", "boolean")
+class Table:
+    """A table's columns, each read on demand as numbers or as levels."""
+
+    def __init__(self, X: Data) -> None:
+        X = X.to_native() if hasattr(type(X), "to_native") else X
+        if hasattr(type(X), "collect") or hasattr(type(X), "compute"):
+            raise TypeError(
+                f"X is a lazy {type(X).__name__}. Call collect() or compute() first, "
+                "or pass a Dask frame to linclass.dask."
+            )
+        self._native, self._is_pandas = X, hasattr(type(X), "iloc")
+        self._labels = X.columns.tolist() if self._is_pandas else _labels_of(X)
+        self.names = names_of(self._labels)
+        self.shape = (len(X), len(self._labels))
+
+    def categorical(self) -> list[int]:
+        """The positions of the categorical and enum columns."""
+        if self._numpy_dtypes:
+            return []
+        import narwhals as nw
+
+        return [j for j, dtype in enumerate(self._dtypes) if dtype in (nw.Categorical, nw.Enum)]
+
+    def numbers(
+        self, positions: Sequence[int] | None = None, order: Literal["C", "F"] = "C"
+    ) -> Array:
+        """These columns, or all, with NaN for gaps. A view if the table is one array already."""
+        if positions is None:
+            if (matrix := self._whole()) is not None:
+                return matrix
+            positions = range(self.shape[1])
+        import narwhals as nw
+
+        narrow = {nw.Float32, nw.Boolean, nw.UInt8, nw.Int8, nw.Int16}
+        exact = all(type(self._dtypes[j]) in narrow for j in positions)
+        matrix = np.empty((self.shape[0], len(positions)), "f4" if exact else "f8", order)
+        _fill(matrix, map(self._numbers, positions))
+        return matrix
+
+    def levels(self, position: int) -> tuple[list[str | None], Array]:
+        """The levels that occur in a column, None for a gap, and each row's position among them."""
+        import narwhals as nw
+
+        column = self._column(position)
+        if self._is_pandas:  # It has the codes already, and narwhals would join tables for them.
+            codes, distinct = column.to_native().factorize(use_na_sentinel=False)
+            values = distinct.tolist()
+        else:
+            if column.implementation.is_pyarrow():
+                column = nw.from_native(decoded(column.to_native()), series_only=True)
+            values = column.unique().to_list() if column.null_count() < len(column) else []
+            codes = np.zeros(len(column), np.int32)
+            if values:
+                codes = column.replace_strict(values, range(len(values)), return_dtype=nw.Int32)
+            values = values or [None][: len(column)]
+        return [None if is_missing(v) else level_of(v) for v in values], np.asarray(codes)
+
+    def _whole(self) -> Array | None:
+        """Plain numbers, straight from the library: narwhals takes 10 to 30 µs a column."""
+        n_rows, table = self.shape[0], self._native
+        if not self._is_pandas:
+            if n_rows > _FEW_ROWS or not self._labels:
+                return None
+            columns = table.columns if hasattr(table, "column_names") else table.get_columns()
+            arrays = [column_as_array(column) for column in columns]
+            plain = all(array.ndim == 1 and array.dtype.kind in "biuf" for array in arrays)
+            return np.array(arrays).T if plain else None
+        if n_rows == 1:  # Converting it is quicker than asking for its dtypes.
+            row: Array = table.to_numpy()
+            if row.dtype.kind in "biuf":
+                return row
+        if len(self._numpy_dtypes) == 1 or (self._numpy_dtypes and n_rows <= _FEW_ROWS):
+            return np.asarray(table.to_numpy(np.result_type(*self._numpy_dtypes)))
+        return None
+
+    def _numbers(self, position: int) -> Array:
+        import narwhals as nw
+
+        column, dtype = self._column(position), self._dtypes[position]
+        name = f"Column {self._labels[position]!r} of X"
+        if dtype.is_nested():
+            raise TypeError(f"{name} holds lists or records. Give each its own column.")
+        if dtype.is_temporal():
+            raise TypeError(f"{name} holds dates or times. Convert them to plain numbers.")
+        if dtype in (nw.Decimal, nw.Int128, nw.UInt128) or (
+            dtype == nw.Boolean and column.null_count()
+        ):
+            column = column.cast(nw.Float64)  # numpy would hold these as objects.
+        return as_real(column_as_array(column.to_native()), name, self._advice_on_text(position))
+
+    def _advice_on_text(self, position: int) -> str:
+        label = self._labels[position]
+        if self._is_pandas:
+            cast = f"X.astype({{{label!r}: 'category'}})"
+        elif self._frame.implementation.is_polars():
+            cast = f"X.cast({{{label!r}: pl.Categorical}})"
+        else:
+            cast = f"X.set_column({position}, {label!r}, X[{label!r}].dictionary_encode())"
+        return f"Convert it to numbers or, if it holds categories, fit and predict with {cast}."
+
+    def _column(self, position: int) -> Any:
+        return self._frame.get_column(position if self._is_pandas else self._labels[position])
+
+    @cached_property
+    def _numpy_dtypes(self) -> set[np.dtype[Any]]:
+        """The dtypes of a pandas table that holds only numpy's real numbers. Otherwise none."""
+        dtypes = set(self._native.dtypes.tolist()) if self._is_pandas else set()
+        plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
+        return dtypes if plain else set()
+
+    @cached_property
+    def _dtypes(self) -> list[Any]:
+        return list(self._frame.schema.values())
+
+    @cached_property
+    def _frame(self) -> Any:
+        import narwhals as nw
+
+        if self._is_pandas:  # Its labels may repeat, or have several levels.
+            return nw.from_native(self._native.set_axis(range(self.shape[1]), axis=1))
+        if hasattr(type(self._native), "column_names"):  # Record batches too.
+            return nw.from_arrow(self._native, backend="pyarrow")
+        return nw.from_native(self._native, eager_only=True)
 
 
-def _read_column(label: object, column: Data) -> Array:
-    values = column.__array__()  # np.asarray first probes for other protocols, which is slow.
-    if values.ndim != 1 or (values.dtype == object and len(values) and np.ndim(values[0])):
-        raise TypeError(f"Column {label!r} of X holds lists or records. Give each its own column.")
-    return as_real(values, f"Column {label!r} of X")
+def _labels_of(table: Data) -> list[str]:
+    return list(table.column_names if hasattr(table, "column_names") else table.columns)
 
 
 def _fill(matrix: Array, columns: Iterator[Array]) -> None:
