@@ -9,7 +9,7 @@ SOURCES := meson.build meson.options pyproject.toml $(shell find src -type f -no
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation --no-deps .
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --quiet $(ARGS)
 
-.PHONY: demo test test-checked test-sanitized lint bench gallery api clean
+.PHONY: demo test test-checked test-sanitized lint bench figures gallery api clean
 .PRECIOUS: $(VENV)/has-%
 
 demo: $(VENV)/has-demo $(VENV)/built
@@ -40,9 +40,13 @@ lint: $(VENV)/has-lint $(VENV)/built
 	$(BIN)/cython-lint src/_core.pyx src/kernels/*.pxd src/kernels/*.pxi
 	$(BIN)/mypy
 
-# For example: make bench ARGS="--shape 100000x50", or ARGS=accuracy
+# For example: make bench ARGS="defaults --shape 100000x50", or ARGS=--help
 bench: $(VENV)/has-bench $(VENV)/built
 	$(BIN)/python -m bench $(ARGS)
+
+# Rewrites the tables and charts of docs/benchmarks.md: all of them, or those of the suites in ARGS.
+figures: $(VENV)/has-bench $(VENV)/built
+	$(BIN)/python -m bench --write docs/benchmarks.md $(ARGS)
 
 gallery: $(VENV)/has-demo $(VENV)/built
 	$(BIN)/python examples/draw_gallery.py

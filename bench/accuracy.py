@@ -1,152 +1,169 @@
-"""Default settings on raw data: held-out accuracy and fit time, beside scikit-learn."""
+"""Default settings on real data, beside StandardScaler + LogisticRegression."""
 
-import warnings
 from functools import cache, partial
 from statistics import mean
 
 import numpy as np
-from scipy import sparse
-from sklearn import datasets, linear_model
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_selection import VarianceThreshold
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bench import checks, data, peers
-from bench.report import Figure, Seconds, measure_rows, print_table
-from bench.timing import race
-from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron
+from bench import data, peers, real
+from bench.report import Figure, Lead, LossRatio, SpeedUp, Table, mean_ratios, percent, summary
+from bench.timing import race, timed
+from linclass import AdalineGD, LogisticGD
 
-LEARNERS = [Perceptron, AdalineGD, AdalineSGD, LogisticSGD]
-SMALL = {
-    "wine": datasets.load_wine,
-    "breast cancer": datasets.load_breast_cancer,
-    "digits": datasets.load_digits,
-}
-LARGE = ["Fashion-MNIST", "WordNet"]
-SPLITS = 10
-STREAM_BATCH = 32
-EPOCHS = 10
-# Where it diverges, scikit-learn would run for 1,000 epochs, a quarter of an hour on a large set.
-MOST_PEER_EPOCHS = 20
-
-ACCURACY_NOTE = f"""
-The small sets are averaged over {SPLITS} stratified splits of 70:30. WordNet is split 80:20, and
-Fashion-MNIST has its own test set. The reference is scikit-learn's Perceptron for the perceptron
-and RidgeClassifier for the rest, on the original columns, standardized (WordNet's sparse rows have
-unit length already). The target is the reference less 1 point, or 3 on the small sets, and 3 more
-for one pass of `partial_fit` in batches of {STREAM_BATCH}. "Awkward" columns are rescaled from 1e-8
-to 1e8, with a timestamp and a constant added. "scikit-learn, raw" is its default Perceptron, or
-SGDClassifier with the same loss, given what linclass is given; on the large sets it is stopped
-after {MOST_PEER_EPOCHS} epochs.
-"""
-TIME_NOTE = f"""
-Both libraries run {EPOCHS} epochs with no early stop, and otherwise their defaults: linclass
-standardizes and averages, and scikit-learn does neither. It has no batch descent, so AdalineGD
-meets its squared-error SGD. The algorithms differ; training accuracies are shown, linclass first.
-"""
+LEARNERS = {peers.label(learner): learner for learner in [*peers.ONLINE, AdalineGD, LogisticGD]}
+PEER = "`LogisticRegression`"
 
 
-def splits(name, scale):
-    """A list of (X_train, X_test, y_train, y_test)."""
-    if name in SMALL:
-        X, y = SMALL[name](return_X_y=True)
-        seeds = range(max(1, round(SPLITS * scale)))
-        return [train_test_split(X, y, test_size=0.3, stratify=y, random_state=s) for s in seeds]
-    if name == "WordNet":
-        return [train_test_split(*data.wordnet(scale), test_size=0.2, shuffle=False)]
+def models():
+    ours = {name: learner(random_state=0) for name, learner in LEARNERS.items()}
+    return {PEER: peers.scaled_logistic_regression()} | ours
+
+
+@cache
+def held_out(table, scale):
+    """{measure: {model: its mean over the splits}}."""
+    scores = {"accuracy": {}, "log loss": {}, "AUC": {}}
+    for X, X_test, y, y_test in real.splits(*real.encoded(table, scale)):
+        for name, model in models().items():
+            found = {"accuracy": model.fit(X, y).score(X_test, y_test)}
+            if hasattr(model, "predict_proba"):
+                found["log loss"] = log_loss(y_test, model.predict_proba(X_test))
+            if y.max() == 1:
+                found["AUC"] = roc_auc_score(y_test, model.decision_function(X_test))
+            for measure, score in found.items():
+                scores[measure].setdefault(name, []).append(score)
+    return {m: {name: mean(each) for name, each in found.items()} for m, found in scores.items()}
+
+
+def accuracy(table, args):
+    X, y = real.encoded(table, args.scale)
+    scores = held_out(table, args.scale)["accuracy"]
+    leads = {name: Lead(100 * (scores[name] - scores[PEER]), PEER) for name in LEARNERS}
+    shape = {"Rows": f"{len(X):,}", "Columns": X.shape[1], "Classes": y.max() + 1}
+    return shape | {PEER: percent(scores[PEER])} | leads
+
+
+def loss(table, args):
+    losses = dict(held_out(table, args.scale)["log loss"])
+    theirs = losses.pop(PEER)
+    ratios = {name: LossRatio(ours / theirs, peer=PEER) for name, ours in losses.items()}
+    return {PEER: f"{theirs:.3f}"} | ratios
+
+
+def auc(table, args):
+    return {name: f"{area:.3f}" for name, area in held_out(table, args.scale)["AUC"].items()}
+
+
+def time(table, args):
+    X, _, y, _ = data.split(*real.encoded(table, args.scale))
+    seconds, _ = race({n: partial(model.fit, X, y) for n, model in models().items()}, args.repeats)
+    return {name: SpeedUp(seconds[name], seconds[PEER], PEER) for name in LEARNERS}
+
+
+def those(rows, scale, condition):
+    """The rows of the tables whose labels meet a condition."""
+    return {table: row for table, row in rows.items() if condition(real.encoded(table, scale)[1])}
+
+
+def summarize_accuracy(scale, rows):
+    def points(statistic, condition):
+        chosen = those(rows, scale, condition)
+        return summary(chosen, lambda leads: f"{statistic(leads):+z.2f}", Lead)
+
+    return rows | {
+        "**Mean**": points(mean, lambda y: True),
+        "**Mean, over two classes**": points(mean, lambda y: y.max() > 1),
+        "**Worst, under 1,000 rows**": points(min, lambda y: len(y) < 1_000),
+        "**Worst of the rest**": points(min, lambda y: len(y) >= 1_000),
+    }
+
+
+def summarize_loss(rows):
+    worst = summary(rows, lambda ratios: Figure(max(ratios)), LossRatio)
+    return rows | {"**Geometric mean**": mean_ratios(rows), "**Worst**": worst}
+
+
+def summarize_time(scale, rows):
+    large = those(rows, scale, lambda y: len(y) >= 10_000)
+    return rows | {
+        "**Geometric mean**": mean_ratios(rows),
+        "**The same, from 10,000 rows**": mean_ratios(large),
+    }
+
+
+def fashion_mnist(scale):
     (X, y), (X_test, y_test) = data.fashion_mnist(scale), data.fashion_mnist(scale, "t10k")
-    return [(X, X_test, y, y_test)]
+    peer = make_pipeline(StandardScaler(), LogisticRegression())
+    return peer, X.astype(np.float32), X_test.astype(np.float32), y, y_test
 
 
-def held_out(train, name, scale, awkward=False):
-    """Mean percent right of the models that `train(X, y)` returns."""
-    prepare = data.awkward if awkward else lambda X: X
-    return 100 * mean(
-        train(prepare(X), y).score(prepare(X_test), y_test)
-        for X, X_test, y, y_test in splits(name, scale)
-    )
+def wordnet(scale):
+    peer = make_pipeline(VarianceThreshold(), LogisticRegression(C=10))
+    return peer, *train_test_split(*data.wordnet(scale), test_size=0.2, shuffle=False)
 
 
 @cache
-def reference(peer, name, scale):
-    def train(X, y):
-        model = peer() if sparse.issparse(X) else make_pipeline(StandardScaler(), peer())
-        return model.fit(X, y)
-
-    return held_out(train, name, scale)
-
-
-@cache
-def peer_on_raw_data(learner, name, scale, awkward):
-    cap = {} if name in SMALL else {"max_iter": MOST_PEER_EPOCHS}
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return held_out(peers.scikit_learn_default(learner, **cap).fit, name, scale, awkward)
+def fit_once(learner, load, scale):
+    """The seconds and the accuracy of a learner or, given None, of the peer."""
+    peer, X, X_test, y, y_test = load(scale)
+    seconds, model = timed(partial((learner(random_state=0) if learner else peer).fit, X, y))
+    return seconds, model.score(X_test, y_test)
 
 
-def one_pass(learner, X, y):
-    model, classes = learner(), np.unique(y)
-    for start in range(0, len(y), STREAM_BATCH):
-        batch = slice(start, start + STREAM_BATCH)
-        model.partial_fit(X[batch], y[batch], classes)
-    return model
-
-
-def accuracy_row(learner, name, scale, awkward):
-    peer = linear_model.Perceptron if learner is Perceptron else linear_model.RidgeClassifier
-    best = reference(peer, name, scale)
-    allowance = 3 if name in SMALL else 1
-
-    def percent(train, points_lost):
-        # Least squares is no yardstick for another loss, so LogisticSGD has no target.
-        target = None if learner is LogisticSGD else best - points_lost
-        return Figure(held_out(train, name, scale, awkward), at_least=target, unit="%")
-
-    twin = AdalineSGD if learner is AdalineGD else learner  # One peer, fitted once for both.
-    row = {
-        "linclass, raw": percent(learner(random_state=0).fit, allowance),
-        "reference, standardized": Figure(best, unit="%"),
-        "scikit-learn, raw": Figure(peer_on_raw_data(twin, name, scale, awkward), unit="%"),
-    }
-    if name in LARGE and learner is not AdalineGD:
-        row["linclass, one pass"] = percent(partial(one_pass, learner), allowance + 3)
-    return row
-
-
-def time_row(learner, load, repeats):
-    X, y = load()
-    ours = learner(n_iter=EPOCHS, random_state=0)
-    theirs = peers.scikit_learn_default(learner, max_iter=EPOCHS, tol=None)
-    calls = {"linclass": partial(ours.fit, X, y), "scikit-learn": partial(theirs.fit, X, y)}
-    seconds, _ = race(calls, repeats)
+def large(learner, load, args):
+    time, score = fit_once(learner, load, args.scale)
+    their_time, their_score = fit_once(None, load, args.scale)
     return {
-        **{name: Seconds(time) for name, time in seconds.items()},
-        "speed-up": Figure(seconds["scikit-learn"] / seconds["linclass"], at_least=2),
-        "accuracy": checks.accuracies([ours.predict(X), theirs.predict(X)], y),
+        "Accuracy": percent(score),
+        f"Points over {PEER}": Lead(100 * (score - their_score), PEER),
+        "Speed-up": SpeedUp(time, their_time, PEER),
     }
 
 
-def run(args):
-    cases = {
-        f"{learner.__name__} on {'awkward' if awkward else 'plain'} {name}": partial(
-            accuracy_row, learner, name, args.scale, awkward
-        )
-        for awkward in (False, True)
-        for name in [*SMALL, *LARGE]
-        for learner in LEARNERS
-    }
-    print_table("Held-out accuracy with defaults", measure_rows(cases, args.only), ACCURACY_NOTE)
+def tables(args):
+    def on_tables(measure, names=real.TABLES):
+        return {name: partial(measure, name, args) for name in names}
 
-    loaders = {
-        "digits": partial(datasets.load_digits, return_X_y=True),
-        "500,000 x 20": partial(data.synthetic, data.scaled(500_000, args.scale), 20),
-        "200,000 x 100": partial(data.synthetic, data.scaled(200_000, args.scale), 100),
-        "Fashion-MNIST float32": partial(data.fashion_mnist_floats, args.scale),
-        "WordNet": partial(data.wordnet, args.scale),
-    }
-    cases = {
-        f"time of {learner.__name__}, {name}": partial(time_row, learner, load, args.repeats)
-        for name, load in loaders.items()
-        for learner in LEARNERS
-    }
-    print_table("Fit time with defaults", measure_rows(cases, args.only), TIME_NOTE)
+    yield Table(
+        "Accuracy on real tables",
+        f"""Points of held-out accuracy over `StandardScaler` + {PEER}, run to convergence. linclass
+        has its defaults and unscaled columns. For both, categories are one-hot and gaps hold the
+        median. Splits are 70:30 and stratified, and tables under 5,000 rows average five.""",
+        on_tables(accuracy),
+        arrange=partial(summarize_accuracy, args.scale),
+    )
+    yield Table(
+        "Log loss on real tables",
+        "The peer's held-out log loss, and linclass's as a multiple of it. Lower is better.",
+        on_tables(loss),
+        arrange=summarize_loss,
+    )
+    yield Table(
+        "Ranking a rare class",
+        "Area under the ROC curve. One loan in twenty is bad, so accuracy says little here.",
+        on_tables(auc, ["lending_club"]),
+    )
+    yield Table(
+        "Fit time on real tables",
+        f"Speed-up of those default fits over `StandardScaler` + {PEER}, on the first split.",
+        on_tables(time),
+        arrange=partial(summarize_time, args.scale),
+    )
+    yield Table(
+        "Images and text",
+        f"""One default fit each. Fashion-MNIST is float32 and has its own test set; {PEER} gets it
+        standardized. WordNet is split 80:20; {PEER} gets only the columns that occur, and `C=10` to
+        suit rows of unit length. On both it stops at its default of 100 iterations.""",
+        {
+            f"{name}, {label}": partial(large, learner, load, args)
+            for name, load in {"Fashion-MNIST": fashion_mnist, "WordNet": wordnet}.items()
+            for label, learner in LEARNERS.items()
+        },
+        corner="Fit",
+    )

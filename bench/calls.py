@@ -1,4 +1,4 @@
-"""Every other public call: sparse fits, prediction, single rows, files, import, threads, growth."""
+"""The other public calls: mini-batches, Fortran order, prediction, threads, files and growth."""
 
 import pickle
 import subprocess
@@ -8,134 +8,72 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from sklearn.datasets import load_iris
 
 import linclass
 from bench import checks, data, peers
-from bench.report import Figure, Seconds, measure_rows, print_table
+from bench.report import Figure, SpeedUp, Table
 from bench.timing import peak_bytes, race
-from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron
+from linclass import AdalineSGD, LogisticGD, LogisticSGD
 
-ONLINE = [Perceptron, AdalineSGD, LogisticSGD]
 EPOCHS = 5
-STREAM_ROWS = 1_000
-# These tell constant and linear growth from anything worse, and leave room for cache misses.
-MOST_FOR_MORE_FEATURES = 1.5
-MOST_FOR_TEN_TIMES = 12
 
 
-def versus(args, ours, peer, theirs, target=None, check=None, calls=1):
-    """A row that times two functions, each making `calls` calls, and checks their results."""
+def versus(args, ours, theirs, peer="scikit-learn", check=None):
     seconds, results = race({"ours": ours, "theirs": theirs}, args.repeats)
-    return {
-        "linclass": Seconds(seconds["ours"] / calls),
-        "against": peer,
-        "its time": Seconds(seconds["theirs"] / calls),
-        "speed-up": Figure(seconds["theirs"] / seconds["ours"], at_least=target),
-        "agreement": check(results["ours"], results["theirs"]) if check else "",
-    }
+    if check:
+        check(*results.values())
+    return {"Speed-up": SpeedUp(*seconds.values(), peer)}
 
 
-def synthetic(args, rows, *rest):
-    return data.synthetic(data.scaled(rows, args.scale), *rest)
+def in_fortran_order(sets):
+    def reordered(load):
+        X, y = load()
+        return np.asfortranarray(X), y
+
+    return {f"{name}, Fortran order": partial(reordered, load) for name, load in sets.items()}
 
 
-def fit_row(args, learner, X, y, eta, target):
-    return versus(
-        args,
-        partial(peers.textbook(learner, eta, EPOCHS).fit, X, y),
-        "scikit-learn",
-        partial(peers.scikit_learn(learner, eta, EPOCHS).fit, X, y),
-        target,
-        lambda *models: "accuracy " + checks.accuracies([m.predict(X) for m in models], y),
-    )
-
-
-def wordnet_fit(args, learner, binary):
-    X, y = data.wordnet(args.scale)
-    y = y > np.median(y) if binary else y
-    return fit_row(args, learner, X, y, data.stable_rate(1), target=2.5 if binary else 5)
-
-
-def iris_fit(args, learner):
-    return fit_row(args, learner, *load_iris(return_X_y=True), eta=0.001, target=4)
+def fit(learner, batch_size, automatic, load, args):
+    X, y = load()
+    eta = "auto" if automatic else data.rate_for(X, batch_size)
+    batches = {"batch_size": batch_size} if batch_size > 1 else {}
+    ours = peers.textbook(learner, eta, EPOCHS, **batches)
+    theirs = peers.scikit_learn(learner, data.rate_for(X), EPOCHS)
+    row = versus(args, partial(ours.fit, X, y), partial(theirs.fit, X, y))
+    scores = (checks.training_accuracy(model, X, y) for model in (ours, theirs))
+    return row | {"Accuracy": " / ".join(f"{score:.0%}" for score in scores)}
 
 
 def twins(X, y):
     """Logistic models of both libraries with the same weights."""
-    eta, subset = data.stable_rate(X.shape[1]), data.head(X, y, 2_000)
+    eta, subset = data.rate_for(X), data.head(X, y, 2_000)
     ours = peers.textbook(LogisticSGD, eta, 1).fit(*subset)
     theirs = peers.scikit_learn(LogisticSGD, eta, 1).fit(*subset)
     peers.share_weights(ours, theirs)
     return ours, theirs
 
 
-def prediction(args, method, load, target=None):
+def prediction(method, load, args):
     X, y = load()
-    inputs = (X, y) if method == "score" else (X,)
-    ours, theirs = (partial(getattr(model, method), *inputs) for model in twins(X, y))
-    check = {
-        "predict": checks.same_predictions,
-        "predict_proba": partial(checks.same_numbers, what="probabilities"),
-        "score": partial(checks.same_numbers, what="score"),
-    }
-    return versus(args, ours, "scikit-learn", theirs, target, check[method])
+    ours, theirs = (partial(getattr(model, method), X) for model in twins(X, y))
+    check = checks.same_predictions if method == "predict" else checks.same_numbers
+    return versus(args, ours, theirs, check=check)
 
 
-def stream(call, *columns):
-    """A function that makes one call a row, and returns the results."""
-    return lambda: list(map(call, *columns))
+def threaded_fit(learner, load, args):
+    X, y = load()
+    two, one = (partial(learner(n_iter=EPOCHS, random_state=0, n_jobs=n).fit, X, y) for n in (2, 1))
+    return versus(args, two, one, "one thread", lambda a, b: checks.same_numbers(a.w_, b.w_))
 
 
-def rows_of_a_stream(args, columns):
-    """The same rows as arrays and as river's dicts, and targets ±1."""
-    X, y = synthetic(args, STREAM_ROWS, columns)
-    return list(X), [dict(enumerate(x)) for x in X.tolist()], (2 * y - 1).tolist()
+def threaded_prediction(load, args):
+    X, y = load()
+    two, one = (partial(twins(X, y)[0].set_params(n_jobs=n).predict, X) for n in (2, 1))
+    return versus(args, two, one, "one thread", checks.same_predictions)
 
 
-def one_row_learning(args, learner, columns, peer):
-    rows, dicts, targets = rows_of_a_stream(args, columns)
-    eta = 0.5 if learner is Perceptron else data.stable_rate(columns)
-    model = peers.textbook(learner, eta, 1)
-    ours = stream(model.partial_fit, rows, targets)
-    if peer == "bare numpy":
-        other = peers.NumpyRows(columns, eta)
-        theirs = stream(other.update(learner), rows, targets)
-    else:
-        other = peers.river(learner, eta)
-        labels = targets if learner is AdalineSGD else [target > 0 for target in targets]
-        theirs = stream(other.learn_one, dicts, labels)
-    ours(), theirs()
-    weights = other.weights
-    if peer == "river":
-        weights = [other.intercept, *(weights[column] for column in range(columns))]
-    agreement = checks.same_numbers(model.w_, weights)
-    return versus(args, ours, peer, theirs, 2, calls=len(rows)) | {"agreement": agreement}
-
-
-def one_row_with_defaults(args, columns):
-    rows, dicts, targets = rows_of_a_stream(args, columns)
-    other = peers.optional("river.preprocessing").StandardScaler() | peers.river(LogisticSGD, 0.01)
-    model, labels = LogisticSGD(), [target > 0 for target in targets]
-    ours, theirs = stream(model.partial_fit, rows, labels), stream(other.learn_one, dicts, labels)
-    ours(), theirs()
-    guesses = model.predict(rows), stream(other.predict_one, dicts)()
-    row = versus(args, ours, "river, with its scaler", theirs, 2, calls=len(rows))
-    return row | {"agreement": "accuracy " + checks.accuracies(guesses, labels)}
-
-
-def one_row_prediction(args, columns):
-    rows, dicts, targets = rows_of_a_stream(args, columns)
-    model, other = peers.textbook(Perceptron, 0.5, 1), peers.river(Perceptron, 0.5)
-    labels = [target > 0 for target in targets]
-    model.partial_fit(rows, labels)
-    stream(other.learn_one, dicts, labels)()
-    ours, theirs = stream(model.predict, rows), stream(other.predict_one, dicts)
-    return versus(args, ours, "river", theirs, 1, checks.same_predictions, len(rows))
-
-
-def file_row(args, action):
-    model, other = twins(*synthetic(args, 2_000, 784, 10))
+def file(action, args):
+    model, other = twins(*data.synthetic(200, 784, 10))
     with TemporaryDirectory() as folder:
         path, pickled = Path(folder, "model"), Path(folder, "pickle")
         calls = {
@@ -144,168 +82,99 @@ def file_row(args, action):
         }
         for save in calls["save"]:
             save()
-        ours, theirs = calls[action]
-        row = versus(args, ours, "pickle of scikit-learn's", theirs)
-        loaded = [checks.weights_of(load()) for load in calls["load"]]
-    return row | {"agreement": checks.same_numbers(*loaded)}
+        checks.same_numbers(*(checks.weights_of(load()) for load in calls["load"]))
+        return versus(args, *calls[action], "a plain pickle")
 
 
-def import_row(args, module):
+def start_up(args):
     ours, theirs = (
         partial(subprocess.run, [sys.executable, "-c", f"import {name}"], check=True)
-        for name in ("linclass", module)
+        for name in ("linclass", "sklearn.linear_model")
     )
-    return versus(args, ours, f"import {module}", theirs)
+    return versus(args, ours, theirs)
 
 
-def threaded_fit(args, learner, shape):
-    X, y = synthetic(args, *shape)
-    eta = data.stable_rate(X.shape[1], batch_size=len(X) if learner is AdalineGD else 1)
-    two, one = (partial(peers.textbook(learner, eta, EPOCHS, n_jobs=n).fit, X, y) for n in (2, 1))
-    return versus(args, two, "n_jobs=1", one, 1.6, lambda a, b: checks.same_numbers(a.w_, b.w_))
-
-
-def threaded_prediction(args, shape):
-    X, y = synthetic(args, *shape)
-    two, one = (partial(twins(X, y)[0].set_params(n_jobs=n).predict, X) for n in (2, 1))
-    return versus(args, two, "n_jobs=1", one, 1.6, checks.same_predictions)
-
-
-def sparse_row(args, options):
-    def predict_then_learn(columns):
-        X, y = synthetic(args, STREAM_ROWS, columns, 2, "float64", 30)
-        model = AdalineSGD(**options).partial_fit(X, y)
-        return stream(lambda x, t: (model.predict(x), model.partial_fit(x, t)), list(X), y[:, None])
-
-    calls = {f"2^{power} features": predict_then_learn(2**power) for power in (14, 22)}
-    seconds, results = race(calls, args.repeats)
-    narrow, wide = seconds.values()
+def growth(model, load, args):
+    X, y = load()
+    calls = {n: partial(model.fit, *data.head(X, y, len(y) // n)) for n in (1, 10)}
+    (all_rows, a_tenth), peak = race(calls, args.repeats)[0].values(), peak_bytes(calls[1])
     return {
-        **{name: Seconds(time / len(results[name])) for name, time in seconds.items()},
-        "ratio": Figure(wide / narrow, at_most=MOST_FOR_MORE_FEATURES),
+        "Time, over a tenth of the rows": Figure(all_rows / a_tenth),
+        "Peak bytes a row": f"{peak / len(y):.0f}",
     }
 
 
-def growth_row(args, model, method, rows, *rest):
-    X, y = data.synthetic(10 * data.scaled(rows, args.scale), *rest)
-    tenth = data.head(X, y, len(y) // 10)
-    call = getattr(model.fit(*tenth), method)
-    used = slice(2 if method == "fit" else 1)
-    calls = {"small": partial(call, *tenth[used]), "large": partial(call, *(X, y)[used])}
-    seconds, _ = race(calls, args.repeats)
-    small, large = (peak_bytes(call) / 1e6 for call in calls.values())
-    return {
-        "time": Seconds(seconds["small"]),
-        "time at 10x": Seconds(seconds["large"]),
-        "time ratio": Figure(seconds["large"] / seconds["small"], at_most=MOST_FOR_TEN_TIMES),
-        "memory": Figure(small, unit=" MB"),
-        "memory at 10x": Figure(large, unit=" MB"),
-        "memory ratio": Figure(large / small, at_most=MOST_FOR_TEN_TIMES),
+def tables(args):
+    dense, label = partial(data.dense, args.scale), peers.label
+    two_classes, ten_classes = dense(200_000, 100), dense(50_000, 100, 10)
+
+    cases = {
+        f"{label(learner)}, {rate}, batches of {size}, {name}": (learner, size, automatic, load)
+        for name, load in (two_classes | ten_classes).items()
+        for learner, size in [(AdalineSGD, 32), (LogisticSGD, 256)]
+        for rate, automatic in [("automatic rate", True), ("numeric rate", False)]
+    } | {
+        f"{label(LogisticSGD)}, automatic rate, {name}": (LogisticSGD, 1, True, load)
+        for name, load in in_fortran_order(two_classes | ten_classes).items()
     }
+    yield Table(
+        "Mini-batches and Fortran order",
+        f"""Fits of {EPOCHS} epochs. scikit-learn has no mini-batches, so its `SGDClassifier` takes
+        single rows. Accuracy is on training rows, linclass first.""",
+        {name: partial(fit, *case, args) for name, case in cases.items()},
+        corner="Fit",
+    )
 
+    both = two_classes | ten_classes
+    sets = dense(1_000_000, 20) | both | dense(200_000, 100, 2, "float32")
+    sets |= dense(20_000, 768, 100) | dense(20_000, 768, 100, "float32")
+    sets |= data.images(args.scale, "float32") | data.text(args.scale, 26)
+    sets |= in_fortran_order(two_classes | dense(50_000, 100, 50))
+    yield Table(
+        "Prediction",
+        "Against scikit-learn's `SGDClassifier` with the same weights. The results are the same.",
+        {
+            f"`{method}`, {name}": partial(prediction, method, load, args)
+            for method, its_sets in [("predict", sets), ("predict_proba", both)]
+            for name, load in its_sets.items()
+        },
+        corner="Call",
+    )
 
-def fits(args):
-    """Each fit is 5 shuffled epochs at the same constant rate. The shuffles differ, and
-    scikit-learn damps its bias on sparse rows, so training accuracies are shown, linclass first."""
-    for learner in ONLINE:
-        name = learner.__name__
-        yield f"sparse fit, {name}, WordNet, 2 classes", partial(wordnet_fit, args, learner, True)
-        yield f"sparse fit, {name}, WordNet, 26 classes", partial(wordnet_fit, args, learner, False)
-        yield f"small fit, {name}, iris", partial(iris_fit, args, learner)
-
-
-def predictions(args):
-    """Both models hold the same weights."""
-    dense = {
-        "1,000,000 x 20": (partial(synthetic, args, 1_000_000, 20), 2),
-        "200,000 x 100": (partial(synthetic, args, 200_000, 100), 2),
-        "200,000 x 100 float32": (partial(synthetic, args, 200_000, 100, 2, "float32"), 2),
-        "200,000 x 100, 10 classes": (partial(synthetic, args, 200_000, 100, 10), 1.5),
-        "Fashion-MNIST float32, 10 classes": (partial(data.fashion_mnist_floats, args.scale), 1.5),
+    cases = {
+        f"{label(learner)}, {name}": partial(threaded_fit, learner, load, args)
+        for name, load in (dense(20_000, 768, 100) | dense(100_000, 100, 50)).items()
+        for learner in [*peers.ONLINE, LogisticGD]
+    } | {
+        f"`predict`, {name}": partial(threaded_prediction, load, args)
+        for name, load in (two_classes | dense(200_000, 100, 10)).items()
     }
-    for name, (load, target) in dense.items():
-        yield f"predict, {name}", partial(prediction, args, "predict", load, target)
-    wordnet = partial(data.wordnet, args.scale)
-    yield "predict, WordNet, 26 classes", partial(prediction, args, "predict", wordnet)
-    for method in ("predict_proba", "score"):
-        for name in ("200,000 x 100", "200,000 x 100, 10 classes"):
-            yield f"{method}, {name}", partial(prediction, args, method, dense[name][0])
+    yield Table(
+        "Two threads",
+        f"`n_jobs=2` against one thread, with the same results. Fits are {EPOCHS} default epochs.",
+        cases,
+        corner="Call",
+    )
 
+    yield Table(
+        "Files and start-up",
+        """Against a plain pickle of scikit-learn's model, which neither waits for the disk nor
+        verifies anything, and against importing `sklearn.linear_model`.""",
+        {
+            "`save`, 10 x 784 weights": partial(file, "save", args),
+            "`load`, 10 x 784 weights": partial(file, "load", args),
+            "Starting Python and importing": partial(start_up, args),
+        },
+        corner="Call",
+    )
 
-def dense_rows(args):
-    """Times are for one call, in a stream of 1,000 rows that are ready as arrays, or as dicts for
-    river. The bare numpy update checks nothing and keeps no history; its perceptron does no more
-    than a dot product on a row that it gets right."""
-    for columns in (4, 20, 100):
-        for learner in ONLINE:
-            for peer in ("bare numpy", "river"):
-                name = f"one row of {columns}, {learner.__name__}.partial_fit"
-                yield f"{name} ({peer})", partial(one_row_learning, args, learner, columns, peer)
-        name = f"one row of {columns}, default LogisticSGD.partial_fit"
-        yield name, partial(one_row_with_defaults, args, columns)
-        yield f"one row of {columns}, predict", partial(one_row_prediction, args, columns)
-
-
-def sparse_rows(args):
-    """Times are for `predict` then `partial_fit` of AdalineSGD on one CSR row of 30 non-zeros."""
-    for options in [
-        {"eta": 0.001},
-        {"eta": 0.001, "l2": 1e-4, "average": True},
-        {"eta": 0.001, "l1": 1e-4, "l2": 1e-4},
-        {},
-        {"l2": 1e-4},
-        {"l1": 1e-4},
-    ]:
-        name = ", ".join(f"{option}={value}" for option, value in options.items()) or "defaults"
-        yield f"one sparse row, {name}", partial(sparse_row, args, options)
-
-
-def files(args):
-    """`save` is atomic and waits for the disk; the pickle is a plain write.
-    An import includes starting Python."""
-    for action in ("save", "load"):
-        yield f"{action}, 10 classes x 784", partial(file_row, args, action)
-    for module in ("sklearn.linear_model", "numpy"):
-        yield f"import ({module})", partial(import_row, args, module)
-
-
-def threads(args):
-    """Here linclass has `n_jobs=2`. Fits are 5 epochs at a numeric rate."""
-    for shape in [(30_000, 784, 10), (50_000, 100, 50)]:
-        name = "{:,} x {}, {} classes".format(*shape)
-        for learner in [*ONLINE, AdalineGD]:
-            fit = partial(threaded_fit, args, learner, shape)
-            yield f"two threads, {learner.__name__}.fit, {name}", fit
-    for shape in [(500_000, 100, 2), (200_000, 100, 10)]:
-        name = "{:,} x {}, {} classes".format(*shape)
-        yield f"two threads, predict, {name}", partial(threaded_prediction, args, shape)
-
-
-def growth(args):
-    """The shape named, and ten times its rows. Memory is the peak that the call adds."""
-    dense, csr = (500_000, 20), (200_000, 2**18, 2, "float64", 30)
-    for name, model, method, shape in [
-        ("AdalineSGD(eta=0.001).fit, 500,000 x 20", AdalineSGD(0.001), "fit", dense),
-        ("AdalineSGD().fit, 500,000 x 20", AdalineSGD(), "fit", dense),
-        ("AdalineGD().fit, 500,000 x 20", AdalineGD(), "fit", dense),
-        ("Perceptron().predict, 500,000 x 20", Perceptron(), "predict", dense),
-        ("Perceptron().fit, 200,000 sparse rows of 30", Perceptron(), "fit", csr),
-    ]:
-        yield f"growth, {name}", partial(growth_row, args, model, method, *shape)
-
-
-# Each yields the names and functions of its rows, and its docstring is the note under its table.
-TABLES = {
-    "Sparse and small fits": fits,
-    "Prediction": predictions,
-    "One dense row": dense_rows,
-    "One sparse row": sparse_rows,
-    "Files and import": files,
-    "Two threads": threads,
-    "Ten times the rows": growth,
-}
-
-
-def run(args):
-    for title, cases in TABLES.items():
-        print_table(title, measure_rows(dict(cases(args)), args.only), cases.__doc__)
+    yield Table(
+        "Growth",
+        f"Default fits, with {EPOCHS} epochs for the online learner. Memory is what a fit adds.",
+        {
+            f"{label(type(model))}, {name}": partial(growth, model, load, args)
+            for name, load in dense(2_000_000, 20).items()
+            for model in (LogisticSGD(n_iter=EPOCHS), LogisticGD())
+        },
+        corner="Fit",
+    )

@@ -26,3 +26,8 @@ def same_predictions(ours, theirs):
 def accuracies(predictions, y):
     """For runs that cannot be identical: the accuracy of each, in the order given."""
     return " / ".join(f"{np.mean(np.asarray(predicted) == y):.1%}" for predicted in predictions)
+
+
+def training_accuracy(model, X, y):
+    """On enough of the rows to show that the model has learned."""
+    return model.score(X[:10_000], y[:10_000])

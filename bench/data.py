@@ -1,13 +1,18 @@
-"""The data sets: synthetic ones of any shape, and real ones from Debian and scikit-learn."""
+"""Arrays: synthetic ones of any shape, and two large real ones from Debian's packages.
+
+Fashion-MNIST is Zalando Research's, and WordNet is Princeton University's.
+"""
 
 import gzip
 import math
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
+from sklearn.datasets import load_iris
 from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.model_selection import train_test_split
 
 from bench.report import Unavailable
 
@@ -34,6 +39,11 @@ def stable_rate(width, dtype="float64", batch_size=1):
     return float(f"{rate:.2g}")
 
 
+def rate_for(X, batch_size=1):
+    """The stable rate for these rows. Sparse ones are text, of unit length."""
+    return stable_rate(1 if sparse.issparse(X) else X.shape[1], X.dtype, batch_size)
+
+
 @lru_cache(maxsize=1)
 def synthetic(rows, columns, classes=2, dtype="float64", non_zeros=None):
     """Random rows (CSR, given `non_zeros` a row) labelled by a linear model, with noise."""
@@ -55,6 +65,21 @@ def synthetic(rows, columns, classes=2, dtype="float64", non_zeros=None):
     return X, y
 
 
+@lru_cache(maxsize=1)
+def correlated(rows, columns, classes=2):
+    """Columns of unit variance, neighbours correlated 0.9, with labels drawn from a softmax."""
+    rng = np.random.default_rng(0)
+    distance = np.abs(np.subtract.outer(np.arange(columns), np.arange(columns)))
+    X = rng.standard_normal((rows, columns)) @ np.linalg.cholesky(0.9**distance).T
+    scores = X @ rng.standard_normal((columns, classes))
+    return X, (2 * scores / scores.std() + rng.gumbel(size=scores.shape)).argmax(axis=1)
+
+
+def split(X, y, seed=0):
+    """X_train, X_test, y_train, y_test: 70:30, stratified."""
+    return train_test_split(X, y, test_size=0.3, stratify=y, random_state=seed)
+
+
 def installed(path, package):
     if not path.exists():
         raise Unavailable(f"{path} is missing. It comes with Debian's {package}.")
@@ -73,6 +98,7 @@ def fashion_mnist(scale, part="train"):
     return head(X, y, scaled(len(y), scale))
 
 
+@cache
 def fashion_mnist_floats(scale):
     X, y = fashion_mnist(scale)
     return X / np.float32(255), y
@@ -90,11 +116,28 @@ def wordnet(scale):
     return X, np.array([int(entry.split()[1]) for entry in entries])
 
 
-def awkward(X):
-    """X with its columns rescaled from 1e-8 to 1e8, a rising timestamp and a constant column."""
-    rows, columns = X.shape
-    factors = np.random.default_rng(0).permutation(np.logspace(-8, 8, columns))
-    extra = np.column_stack([np.linspace(1.70e9, 1.73e9, rows), np.full(rows, 7.0)])
-    if sparse.issparse(X):
-        return sparse.hstack([X @ sparse.diags(factors), extra], format="csr")
-    return np.hstack([X * factors, extra])
+def wordnet_classes(scale, classes):
+    """WordNet with neighbouring classes merged, so that this many are left."""
+    X, y = wordnet(scale)
+    return X, np.unique(y, return_inverse=True)[1] * classes // len(np.unique(y))
+
+
+# Each function below gives {name: a picklable function that returns X and y}, to be joined by `|`.
+
+
+def dense(scale, rows, columns, classes=2, dtype="float64"):
+    name = f"{rows:,} x {columns}" + f" {dtype}" * (dtype != "float64") + f", {classes} classes"
+    return {name: partial(synthetic, scaled(rows, scale), columns, classes, dtype)}
+
+
+def images(scale, dtype):
+    load = {"uint8": fashion_mnist, "float32": fashion_mnist_floats}[dtype]
+    return {f"Fashion-MNIST {dtype}, 10 classes": partial(load, scale)}
+
+
+def text(scale, classes):
+    return {f"WordNet, {classes} classes": partial(wordnet_classes, scale, classes)}
+
+
+def iris():
+    return {"Iris, 3 classes": partial(load_iris, return_X_y=True)}

@@ -5,10 +5,13 @@ import math
 
 import numpy as np
 from sklearn import linear_model
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from bench.report import Unavailable
 from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron
 
+ONLINE = [Perceptron, AdalineSGD, LogisticSGD]
 LOSSES = {
     Perceptron: "perceptron",
     AdalineGD: "squared_error",
@@ -22,6 +25,10 @@ def optional(module):
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise Unavailable(f"{error.name} is not installed (dependency group `bench`).") from error
+
+
+def label(learner):
+    return f"`{learner.__name__}`"
 
 
 def textbook(learner, eta, n_iter, **options):
@@ -41,12 +48,6 @@ def scikit_learn(learner, eta, n_iter, **options):
     return linear_model.SGDClassifier(**settings | options)
 
 
-def scikit_learn_default(learner, **options):
-    if learner is Perceptron:
-        return linear_model.Perceptron(**options)
-    return linear_model.SGDClassifier(LOSSES[learner], random_state=0, **options)
-
-
 def share_weights(ours, theirs):
     """Give a fitted linclass model the weights of a scikit-learn one, to predict alike."""
     ours.coef_, ours.intercept_ = theirs.coef_, theirs.intercept_
@@ -61,6 +62,16 @@ def river(learner, eta):
         return models.LogisticRegression(optim.SGD(eta), intercept_lr=eta)
     # Its squared loss has no factor ½.
     return models.LinearRegression(optim.SGD(eta / 2), intercept_lr=eta / 2)
+
+
+def river_with_scaler(classes):
+    models, rate = optional("river.linear_model"), optional("river.optim").SGD(0.05)
+    model = models.LogisticRegression(rate) if classes == 2 else models.SoftmaxRegression(rate)
+    return optional("river.preprocessing").StandardScaler() | model
+
+
+def scaled_logistic_regression():
+    return make_pipeline(StandardScaler(), linear_model.LogisticRegression(max_iter=1000))
 
 
 def mlxtend(learner, eta, n_iter, batches):
@@ -105,15 +116,16 @@ class NumpyRows:
         return rules[learner]
 
 
-def numpy_sgd(X, y, eta, n_iter):
-    """The weights of binary AdalineSGD, from a loop over shuffled rows."""
+def numpy_sgd(learner, X, y, eta, n_iter):
+    """The weights of an online learner on two classes, from a loop over shuffled rows."""
     rng, targets = np.random.RandomState(0), 2.0 * y - 1
     model = NumpyRows(X.shape[1], eta)
+    update = model.update(learner)
     for _ in range(n_iter):
         order = rng.permutation(len(X))
         X, targets = X[order], targets[order]
         for x, target in zip(X, targets.tolist(), strict=True):
-            model.adaline(x, target)
+            update(x, target)
     return model.weights
 
 
@@ -130,10 +142,3 @@ def numpy_gd(X, y, eta, n_iter):
         w += eta * (X.T @ errors)
         b += eta * errors.sum(axis=0)
     return np.concatenate([b[None], w]).T
-
-
-def floor(X, n_iter):
-    """One read of X an epoch, by BLAS."""
-    w = np.ones(X.shape[1], X.dtype)
-    for _ in range(n_iter):
-        X @ w

@@ -1,20 +1,23 @@
-"""Markdown on stdout, progress on stderr. A row of a table is a dict of column name to cell."""
+"""Tables of measurements, their cells, and their Markdown."""
 
-import os
-import platform
-import re
 import sys
-from dataclasses import dataclass
-from importlib import metadata
-from pathlib import Path
+import textwrap
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from statistics import geometric_mean
 
-import linclass
-
-PACKAGES = ["numpy", "scipy", "scikit-learn", "river", "numba", "mlxtend", "dask", "dask-ml"]
+# Smaller gaps than these are within the noise of a split.
+NOTABLE_POINTS = 0.5
+NOTABLE_LOSS_RATIO = 1.05
 
 
 class Unavailable(Exception):
-    """A data set or a peer is not installed, so the rows that need it are skipped."""
+    """A data set or a peer is not installed, so whatever needs it is skipped."""
+
+
+def three_digits(value):
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
 
 
 class Seconds(float):
@@ -26,79 +29,153 @@ class Seconds(float):
 
 @dataclass
 class Figure:
-    """A measured value, shown beside its target and marked if it falls short."""
-
     value: float
-    at_least: float | None = None
-    at_most: float | None = None
     unit: str = "x"
 
+    def __str__(self):
+        return three_digits(self.value) + self.unit
+
+
+@dataclass
+class SpeedUp:
+    """The seconds of linclass and of a peer for the same job."""
+
+    ours: float
+    theirs: float
+    peer: str
+
     @property
-    def falls_short(self):
-        too_low = self.at_least is not None and self.value < self.at_least
-        return too_low or (self.at_most is not None and self.value > self.at_most)
+    def value(self):
+        return self.theirs / self.ours
+
+    @property
+    def defeat(self):
+        return self.value < 1 and f"{self.peer} is {1 / self.value:.2f} times as fast"
 
     def __str__(self):
-        text = three_digits(self.value) + self.unit
-        for sign, target in [("≥", self.at_least), ("≤", self.at_most)]:
-            if target is not None:
-                text += f" ({sign} {target:.3g}{self.unit})"
-        return f"**{text} short**" if self.falls_short else text
+        return f"{Figure(self.value)} ({Seconds(self.ours)})"
 
 
-def three_digits(value):
-    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+@dataclass
+class Lead:
+    """By how many points linclass is more accurate than a peer."""
+
+    value: float
+    peer: str
+
+    @property
+    def defeat(self):
+        is_notable = self.value < -NOTABLE_POINTS
+        return is_notable and f"{self.peer} is {-self.value:.1f} points more accurate"
+
+    def __str__(self):
+        return f"{self.value:+z.1f}"
 
 
-def falls_short(row):
-    return any(isinstance(cell, Figure) and cell.falls_short for cell in row.values())
+@dataclass
+class LossRatio(Figure):
+    """linclass's log loss over a peer's."""
+
+    peer: str = ""
+
+    @property
+    def defeat(self):
+        is_notable = self.value > NOTABLE_LOSS_RATIO
+        return is_notable and f"{self.peer} has {1 - 1 / self.value:.0%} less log loss"
 
 
-def measure_rows(cases, only):
-    """Rows from a dict of name to function, for the names that contain `only`."""
-    rows = []
-    for name, measure in cases.items():
-        if only.lower() in name.lower():
-            print(f"... {name}", file=sys.stderr)
-            try:
-                rows.append({"case": name, **measure()})
-            except Unavailable as reason:
-                print(f"\nSkipped {name}: {reason}")
-    return rows
+def summary(rows, statistic, *kinds):
+    """A statistic of each column, over its cells of these kinds."""
+    columns = {}
+    for row in rows.values():
+        for column, cell in row.items():
+            if isinstance(cell, kinds):
+                columns.setdefault(column, []).append(cell.value)
+    return {column: statistic(values) for column, values in columns.items()}
 
 
-def print_table(title, rows, note=""):
-    if not rows:
-        return
-    columns = list(dict.fromkeys(column for row in rows for column in row))
-    lines = [columns, *([str(row.get(column, "")) for column in columns] for row in rows)]
-    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    print(f"\n## {title}\n")
-    for line in lines:
-        print("|", " | ".join(map(str.ljust, line, widths)), "|")
-    if note:
-        print("\n" + " ".join(note.split()))
-    sys.stdout.flush()
+def mean_ratios(rows):
+    return summary(rows, lambda ratios: Figure(geometric_mean(ratios)), SpeedUp, Figure)
 
 
-def cpu_name():
-    info = Path("/proc/cpuinfo")
-    found = info.exists() and re.search(r"model name\s*: (.*)", info.read_text())
-    return found[1] if found else platform.processor() or platform.machine()
+def percent(share):
+    return f"{share:.1%}"
 
 
-def print_header(args):
-    installed = {package.name: package.version for package in metadata.distributions()}
-    versions = ", ".join(f"{name} {installed[name]}" for name in PACKAGES if name in installed)
-    print(f"# linclass benchmarks: {args.suite}\n\n```text")
-    print(f"{cpu_name()}, {os.cpu_count()} cores, {platform.system()} {platform.machine()}")
-    print(f"Python {platform.python_version()}, {versions}")
-    linclass.show_config()
-    print("```\n")
-    print(
-        f"Whole calls, taking turns, best of at least {args.repeats}, on one thread unless a row "
-        "says otherwise. Targets are in brackets; a figure that misses its own is in bold."
-    )
-    if args.scale != 1:
-        print(f"Row counts are scaled by {args.scale:g}; names and targets are for the full size.")
+def with_geometric_mean(rows):
+    return rows | {"**Geometric mean**": mean_ratios(rows)}
+
+
+def paragraph(text, **options):
+    words = " ".join(text.split())
+    return textwrap.fill(words, 100, break_long_words=False, break_on_hyphens=False, **options)
+
+
+@dataclass
+class Chart:
+    file: str
+    description: str
+    draw: Callable  # From the measured rows to a matplotlib figure.
+
+
+@dataclass
+class Table:
+    """Each case is the name of a row, and a function that measures its {column: cell}."""
+
+    title: str
+    note: str
+    cases: dict[str, Callable]
+    corner: str = "Data"
+    arrange: Callable = dict  # From the measured rows to those shown.
+    chart: Chart | None = None
+
+    rows: dict = field(default_factory=dict, init=False)
+    skipped: dict = field(default_factory=dict, init=False)
+    failed: list = field(default_factory=list, init=False)
+
+    def measure(self, only=""):
+        """One case that fails does not cost the others their figures."""
+        for name, case in self.cases.items():
+            if only.lower() in f"{self.title}: {name}".lower():
+                print(f"... {self.title}: {name}", file=sys.stderr)
+                try:
+                    self.rows[name] = case()
+                except Unavailable as reason:
+                    self.skipped.setdefault(str(reason), []).append(name)
+                except Exception:
+                    traceback.print_exc()
+                    self.failed.append(name)
+
+    def grid(self):
+        rows = self.arrange(self.rows)
+        columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+        lines = [[self.corner, *columns]]
+        lines += [[name, *(str(row.get(c, "")) for c in columns)] for name, row in rows.items()]
+        widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+        lines.insert(1, ["-" * width for width in widths])
+        return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+    def __str__(self):
+        parts = [f"### {self.title}", paragraph(self.note)]
+        if self.rows:
+            parts.append(self.grid())
+        if self.rows and self.chart:
+            parts.append(f"![{self.chart.description}](images/{self.chart.file})")
+        for reason, names in self.skipped.items():
+            parts.append(paragraph(f"Skipped {'; '.join(names)}: {reason}"))
+        if self.failed:
+            parts.append(paragraph(f"**Failed:** {'; '.join(self.failed)}."))
+        return "\n\n".join(parts)
+
+    def defeats(self):
+        """A list item for each row in which a peer does better."""
+        for name, row in self.rows.items():
+            contests = {c: cell.defeat for c, cell in row.items() if hasattr(cell, "defeat")}
+            lost = [
+                f"{defeat} ({column})" if column.startswith("`") else defeat
+                for column, defeat in contests.items()
+                if defeat
+            ]
+            if lost:
+                item = f"- {self.title}, {name}: {'; '.join(lost)}."
+                yield paragraph(item, subsequent_indent="  ")

@@ -2,7 +2,7 @@
 
 import math
 import random
-import warnings
+import sys
 from dataclasses import dataclass
 from functools import partial
 from statistics import geometric_mean
@@ -11,16 +11,16 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-from sklearn.exceptions import ConvergenceWarning
 
 from bench import checks, data, peers
-from bench.report import Figure, Seconds, Unavailable, falls_short, measure_rows, print_table
+from bench.peers import ONLINE
+from bench.report import Figure, SpeedUp, Table, Unavailable
 from bench.timing import race
 from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron
 
-ONLINE = [Perceptron, AdalineSGD, LogisticSGD]
 EVERY = [*ONLINE, AdalineGD]
 SETUP_ROWS = 1_000  # A model is trained on these before `partial_fit` or `predict` is timed.
+SLOWEST_SHOWN = 8
 MOST_MLXTEND_STEPS = 20_000  # It takes tens of microseconds over each.
 
 LAYOUTS = {
@@ -56,10 +56,11 @@ FIT_OPTIONS = [
 ]
 
 NOTE = """
-scikit-learn has no mini-batches, batch descent or automatic rate, so it runs as many epochs of
-single rows at a constant rate, with its nearest option if it has one. Accuracies are on the
-training rows, linclass first. Where they do the same job, a numba loop (given labels ready
-encoded), vectorised numpy and mlxtend run too, and the first two must reach the same weights.
+Calls, rows, columns, classes, dtypes, layouts, labels, options and batch sizes are drawn at random.
+scikit-learn's SGD has no mini-batches, batch descent or automatic rate, so it runs as many epochs
+of single rows at a constant rate, with its nearest option if it has one. Where they do the same
+job, mlxtend, a numba loop and bare numpy run too. The last two check nothing, are given labels
+ready encoded, and must reach the same weights.
 """
 
 
@@ -120,7 +121,7 @@ class Case:
         settings = {"eta": "auto" if self.automatic else self.eta, "n_iter": self.epochs}
         arguments = ", ".join(f"{k}={v!r}" for k, v in (settings | self.settings).items())
         facts = [
-            f"{self.learner.__name__}({arguments}).{self.method}",
+            f"`{self.learner.__name__}({arguments}).{self.method}`",
             f"{self.rows:,} x {self.columns:,} {self.dtype}",
             f"CSR with {self.non_zeros} a row" if self.non_zeros else self.layout,
             f"{self.classes} {'string' if self.string_labels else 'integer'} classes",
@@ -187,9 +188,9 @@ def other_peers(case, X, codes):
     calls, makers = {}, {}
     is_dense, is_array = case.layout != "CSR", isinstance(X, np.ndarray)
     if case.learner is AdalineGD and (is_array or not is_dense):
-        calls["numpy"] = partial(peers.numpy_gd, X, codes, case.eta, case.epochs)
+        calls["bare numpy"] = partial(peers.numpy_gd, X, codes, case.eta, case.epochs)
     if case.learner is not AdalineGD and is_dense:
-        makers["numba"] = partial(numba_loop, case, X, codes)
+        makers["a numba loop"] = partial(numba_loop, case, X, codes)
     batches = 1 if case.learner is AdalineGD else math.ceil(case.rows / case.batch_size)
     if is_array and case.classes == 2 and batches * case.epochs <= MOST_MLXTEND_STEPS:
         makers["mlxtend"] = partial(mlxtend_fit, case, X, codes, batches)
@@ -197,7 +198,7 @@ def other_peers(case, X, codes):
         try:
             calls[name] = make()
         except Unavailable as reason:
-            print(f"\nSkipped {name} beside {case}: {reason}")
+            print(f"Skipped {name}: {reason}", file=sys.stderr)
     return calls
 
 
@@ -221,53 +222,53 @@ def measure(case, repeats):
             for name, model in models.items()
         }
     others = other_peers(case, X, codes)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        seconds, results = race(calls | others, repeats)
+    seconds, results = race(calls | others, repeats)
 
+    time = seconds.pop("linclass")
+    row = {f"Over {peer}": SpeedUp(time, their_time, peer) for peer, their_time in seconds.items()}
+    for peer in others.keys() - {"mlxtend"}:
+        checks.same_numbers(results["linclass"].w_, results[peer])
     if case.method == "predict":
-        agreement = checks.same_predictions(results["linclass"], results["scikit-learn"])
-    else:
-        predictions = [model.predict(X) for model in models.values()]
-        agreement = "accuracy " + checks.accuracies(predictions, y)
-    for name in others.keys() & {"numba", "numpy"}:
-        agreement += f", {checks.same_numbers(results['linclass'].w_, results[name])} as {name}"
-    time = seconds["linclass"]
+        checks.same_predictions(results["linclass"], results["scikit-learn"])
+    return row
+
+
+def by_call_and_peer(cases, rows):
+    groups = {}
+    for name, row in rows.items():
+        for cell in row.values():
+            groups.setdefault(f"`{cases[name].method}`, {cell.peer}", []).append(cell.value)
     return {
-        "linclass": Seconds(time),
-        "scikit-learn": Seconds(seconds["scikit-learn"]),
-        "speed-up": Figure(seconds["scikit-learn"] / time, 2 if case.method == "fit" else 1),
-        "agreement": agreement,
-        **{f"over {name}": Figure(seconds[name] / time, at_least=1) for name in others},
+        name: {
+            "Draws": len(ratios),
+            "Geometric mean": Figure(geometric_mean(ratios)),
+            "Worst": Figure(min(ratios)),
+            "Best": Figure(max(ratios)),
+        }
+        for name, ratios in sorted(groups.items())
     }
 
 
-def summarize(rows, cases):
-    groups = {}
-    for row in rows:
-        method = cases[row["case"]].method
-        for column, cell in row.items():
-            if isinstance(cell, Figure):
-                peer = "over scikit-learn" if column == "speed-up" else column
-                groups.setdefault(f"{method} {peer}", []).append(cell)
-    for name, cells in sorted(groups.items()):
-        ratios = [cell.value for cell in cells]
-        target = 5 if name == "fit over scikit-learn" else None
-        yield {
-            "call": name,
-            "cases": len(cells),
-            "geometric mean": Figure(geometric_mean(ratios), at_least=target),
-            "worst": Figure(min(ratios), at_least=cells[0].at_least),
-            "best": Figure(max(ratios)),
-        }
+def times_of(row):
+    # As text, since the whole sweep already lists those that a peer wins.
+    return {"Speed-up": str(row["Over scikit-learn"])}
 
 
-def run(args):
+def tables(args):
     drawn = (draw(args.seed, number, args.work, args.scale) for number in range(args.cases))
-    cases = {f"#{number:03} {case}": case for number, case in enumerate(drawn)}
-    measures = {name: partial(measure, case, args.repeats) for name, case in cases.items()}
-    rows = sorted(measure_rows(measures, args.only), key=lambda row: row["speed-up"].value)
-    again = f"--seed {args.seed} --cases {args.cases} --work {args.work:g} --scale {args.scale:g}"
-    rerun = f"To run one again: `python -m bench sweep {again} --only '#000'`."
-    print_table("Every case, worst first", rows, NOTE + rerun)
-    print_table("Summary", list(summarize(rows, cases)))
-    print_table("Cases that fall short", list(filter(falls_short, rows)))
+    cases = {str(case): case for case in drawn}
+    sweep = Table(
+        "Speed-up on random calls",
+        NOTE,
+        {name: partial(measure, case, args.repeats) for name, case in cases.items()},
+        corner="Call and peer",
+        arrange=partial(by_call_and_peer, cases),
+    )
+    yield sweep
+    ranked = sorted(sweep.rows, key=lambda name: sweep.rows[name]["Over scikit-learn"].value)
+    yield Table(
+        "The least gains on random calls",
+        "These are the draws above with the lowest speed-up over scikit-learn.",
+        {name: partial(times_of, sweep.rows[name]) for name in ranked[:SLOWEST_SHOWN]},
+        corner="Call",
+    )
