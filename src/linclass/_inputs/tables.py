@@ -96,6 +96,15 @@ class Table:
             values = values or [None][: len(column)]
         return [None if is_missing(v) else level_of(v) for v in values], np.asarray(codes)
 
+    def cast_to_categories(self, position: int) -> str:
+        """The code that makes a column categorical, for messages."""
+        label = self._labels[position]
+        if self._is_pandas:
+            return f"X.astype({{{label!r}: 'category'}})"
+        if self.frame.implementation.is_polars():
+            return f"X.cast({{{label!r}: pl.String}}).cast({{{label!r}: pl.Categorical}})"
+        return f"X.set_column({position}, {label!r}, X[{label!r}].dictionary_encode())"
+
     def _whole(self) -> Array | None:
         """Plain numbers, straight from the library: narwhals takes 10 to 30 µs a column."""
         n_rows, table = self.shape[0], self._native
@@ -127,20 +136,12 @@ class Table:
             dtype == nw.Boolean and column.null_count()
         ):
             column = column.cast(nw.Float64)  # numpy would hold these as objects.
-        return as_real(column_as_array(column.to_native()), name, self._advice_on_text(position))
-
-    def _advice_on_text(self, position: int) -> str:
-        label = self._labels[position]
-        if self._is_pandas:
-            cast = f"X.astype({{{label!r}: 'category'}})"
-        elif self._frame.implementation.is_polars():
-            cast = f"X.cast({{{label!r}: pl.Categorical}})"
-        else:
-            cast = f"X.set_column({position}, {label!r}, X[{label!r}].dictionary_encode())"
-        return f"Convert it to numbers or, if it holds categories, fit and predict with {cast}."
+        cast = self.cast_to_categories(position)
+        advice = f"Convert it to numbers or, if it holds categories, fit and predict with {cast}."
+        return as_real(column_as_array(column.to_native()), name, advice)
 
     def _column(self, position: int) -> Any:
-        return self._frame.get_column(position if self._is_pandas else self._labels[position])
+        return self.frame.get_column(position if self._is_pandas else self._labels[position])
 
     @cached_property
     def _numpy_dtypes(self) -> set[np.dtype[Any]]:
@@ -151,10 +152,11 @@ class Table:
 
     @cached_property
     def _dtypes(self) -> list[Any]:
-        return list(self._frame.schema.values())
+        return list(self.frame.schema.values())
 
     @cached_property
-    def _frame(self) -> Any:
+    def frame(self) -> Any:
+        """The table in narwhals. The columns of a pandas table go by position."""
         import narwhals as nw
 
         if self._is_pandas:  # Its labels may repeat, or have several levels.
