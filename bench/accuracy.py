@@ -78,7 +78,7 @@ def summarize_accuracy(scale, rows):
 
     return rows | {
         "**Mean**": points(mean, lambda y: True),
-        "**Mean, over two classes**": points(mean, lambda y: y.max() > 1),
+        "**Mean, 3 classes or more**": points(mean, lambda y: y.max() > 1),
         "**Worst, under 1,000 rows**": points(min, lambda y: len(y) < 1_000),
         "**Worst of the rest**": points(min, lambda y: len(y) >= 1_000),
     }
@@ -93,7 +93,7 @@ def summarize_time(scale, rows):
     large = those(rows, scale, lambda y: len(y) >= 10_000)
     return rows | {
         "**Geometric mean**": mean_ratios(rows),
-        "**The same, from 10,000 rows**": mean_ratios(large),
+        "**The same, 10,000 rows or more**": mean_ratios(large),
     }
 
 

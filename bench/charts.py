@@ -61,19 +61,17 @@ def speed_ups(rows):
 def loss_curves(rows):
     """A line for each solver, through its fits. linclass's are the bold ones."""
     figure, ax = canvas("Held-out log loss against the time of a fit", 5)
-    least = min(loss for row in rows.values() for _, loss in row["points"])
     for (name, row), style in zip(rows.items(), cycle(LINE_STYLES)):
-        seconds, losses = zip(*row["points"], strict=True)
-        excess = [100 * (loss / least - 1) for loss in losses]
+        seconds, excess = zip(*row["points"], strict=True)
         width = 3 if name.startswith("`") else 1.2
         ax.plot(seconds, excess, linewidth=width, label=name.strip("`"), **style)
     ax.set_xscale("log")
-    ax.set_yscale("symlog", linthresh=0.01, linscale=0.5)
-    ax.set_ylim(bottom=-0.002)
+    ax.set_yscale("symlog", linthresh=1e-3)
+    ax.autoscale(axis="y")
     ax.xaxis.set_major_formatter("{x:g} s")
-    ax.yaxis.set_major_formatter("{x:g}%")
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     ax.set_xlabel(f"A whole fit, on one thread of {cpu_name()}", color=GREY)
-    ax.set_ylabel("Log loss above the best of all", color=GREY)
+    ax.set_ylabel("Log loss above the optimum's", color=GREY)
     ax.grid(alpha=0.25)
     figure.legend(loc="outside right center", frameon=False)
     return figure

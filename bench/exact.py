@@ -11,7 +11,6 @@ from scipy import sparse, special
 from sklearn.linear_model import LogisticRegression
 
 from bench import checks, peers
-from linclass import LogisticGD
 
 MOST_ITERATIONS = 1_000
 LARGEST_HESSIAN = 2_000
@@ -48,11 +47,7 @@ def optimum(weights, X, y, l2):
 
 
 def fitter(make, X, y):
-    return lambda tol, **limits: checks.weights_of(make(tol=tol, **limits).fit(X, y))
-
-
-def linclass(X, y, l2):
-    return fitter(partial(LogisticGD, l2=l2, standardize=False, random_state=0), X, y)
+    return lambda tol: checks.weights_of(make(tol=tol).fit(X, y))
 
 
 def scikit_learn(solver, X, y, l2):
@@ -66,7 +61,8 @@ def intelex(X, y, l2):
     if sparse.issparse(X):
         raise Unsuited  # It hands sparse rows to scikit-learn.
     model = peers.optional("sklearnex.linear_model").LogisticRegression
-    return fitter(partial(model, C=1 / (len(y) * l2), max_iter=MOST_ITERATIONS, n_jobs=1), X, y)
+    solve = fitter(partial(model, C=1 / (len(y) * l2), max_iter=MOST_ITERATIONS, n_jobs=1), X, y)
+    return lambda tol: solve(tol * len(y))  # Its tolerance is for the sum, not the mean.
 
 
 def liblinear(X, y, l2):

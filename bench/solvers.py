@@ -1,9 +1,7 @@
 """LogisticGD beside other solvers of logistic regression."""
 
-import math
-from functools import partial
+from functools import cache, partial
 
-import numpy as np
 from sklearn.linear_model import LogisticRegressionCV, SGDClassifier
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
@@ -11,11 +9,11 @@ from sklearn.preprocessing import StandardScaler
 
 from bench import charts, checks, data, exact, real
 from bench.report import Chart, LossRatio, Seconds, SpeedUp, Table, Unavailable, with_geometric_mean
-from bench.timing import race, timed
+from bench.timing import ENOUGH_SECONDS, race, timed
 from linclass import LogisticGD, LogisticSGD
 
 GAP = 1e-4
-TOLERANCES = np.logspace(-1, -8, 15).tolist()
+TOLERANCES = [10.0**-power for power in range(9)]
 LARGE_TABLES = "Satellite lending_club LetterRecognition diamonds Shuttle Fertility"
 MOST_SECONDS = 5
 IMAGES, IMAGE_PENALTY = 10_000, 0.01
@@ -24,12 +22,13 @@ CURVE_SECONDS = 1.5
 
 
 def loosest(solve, is_close, most_seconds):
-    """The solver's call at the loosest tolerance that is close enough, or None; and its time."""
+    """The loosest tolerance that comes close, within a factor of 3, or None; and its seconds."""
     for tol in TOLERANCES:
-        seconds, weights = timed(call := partial(solve, tol))
+        seconds, weights = timed(partial(solve, tol))
         if is_close(weights):
-            return call, seconds
-        if seconds > most_seconds:
+            looser_seconds, weights = timed(partial(solve, 3 * tol))
+            return (3 * tol, looser_seconds) if is_close(weights) else (tol, seconds)
+        if seconds > most_seconds and tol < TOLERANCES[0]:  # A first call may pay for imports.
             break
     return None, seconds
 
@@ -37,34 +36,35 @@ def loosest(solve, is_close, most_seconds):
 def time_to_optimum(load, l2, args):
     X, y = load()
     l2 = l2 or 1 / len(y)
-    ours = partial(exact.linclass(X, y, l2), None)
-    least = exact.optimum(ours(), X, y, l2)
+    ours = partial(LogisticGD(l2=l2, standardize=False, random_state=0).fit, X, y)
+    our_weights = checks.weights_of(ours())
+    least = exact.optimum(our_weights, X, y, l2)
 
     def is_close(weights):
         gap = exact.objective(weights, X, y, l2) / least - 1
         assert gap > -GAP / 10, "A solver went below the optimum."
         return gap <= GAP
 
-    assert is_close(ours()), "LogisticGD stopped short of the optimum."
-    row, calls, fastest, given_up = dict.fromkeys(exact.PEERS, ""), {}, math.inf, {}
+    assert is_close(our_weights), "LogisticGD stopped short of the optimum."
+    row, calls, arrived, stopped = dict.fromkeys(exact.PEERS, ""), {}, {}, {}
     for name, prepare in exact.PEERS.items():
         try:
-            call, seconds = loosest(prepare(X, y, l2), is_close, min(MOST_SECONDS, fastest))
+            solve = prepare(X, y, l2)
         except exact.Unsuited:
             continue
         except Unavailable:
             row[name] = "not installed"
             continue
-        if call:
-            calls[name], fastest = call, min(fastest, seconds)
-        else:
-            row[name], given_up[name] = f"over {Seconds(seconds)}", seconds
-    seconds, _ = race({"linclass": ours} | calls, args.repeats)
-    time = seconds.pop("linclass")
-    row |= {name: Seconds(their_time) for name, their_time in seconds.items()}
-    seconds = seconds or given_up
-    best = min(seconds, key=seconds.get)
-    return row | {"Speed-up over the fastest": SpeedUp(time, seconds[best], best)}
+        patience = min([MOST_SECONDS, *(2 * seconds for seconds in arrived.values())])
+        tol, seconds = loosest(solve, is_close, patience)
+        (arrived if tol else stopped)[name] = Seconds(seconds)
+        if tol and seconds < ENOUGH_SECONDS:
+            calls[name] = partial(solve, tol)
+    raced, _ = race({"linclass": ours} | calls, args.repeats)
+    arrived |= {name: Seconds(min(raced[name], arrived[name])) for name in calls}
+    row |= arrived | {name: f"over {seconds}" for name, seconds in stopped.items()}
+    best, their_time = min((arrived or stopped).items(), key=lambda item: item[1])
+    return row | {"Speed-up over the fastest": SpeedUp(raced["linclass"], their_time, best)}
 
 
 def standardized(load, *arguments):
@@ -101,33 +101,41 @@ def ladders(X, y):
         "`LogisticGD`": by_epochs(lambda n: LogisticGD(n_iter=n, l2=l2, random_state=0)),
         "scikit-learn's averaged SGD": by_epochs(lambda n: averaged(max_iter=n)),
     } | {
-        name: (partial(prepare, X, y, l2), TOLERANCES[:10:2])
+        name: (partial(prepare, X, y, l2), TOLERANCES[1:6])
         for name, prepare in (exact.PEERS | {"Snap ML": exact.snap_ml}).items()
     }
 
 
-def curve(name, args):
-    rows = data.scaled(CURVE_SHAPE[0], args.scale)
+@cache
+def curve_problem(scale):
+    """X and y, and a function from weights to their held-out loss, relative to the optimum's."""
+    rows = data.scaled(CURVE_SHAPE[0], scale)
     X, y = data.correlated(rows * 7 // 5, CURVE_SHAPE[1])
-    prepare, settings = ladders(X[:rows], y[:rows])[name]
+    loss = partial(exact.mean_log_loss, X=X[rows:], y=y[rows:])
+    X, y = data.head(X, y, rows)
+    least = loss(exact.scikit_learn("newton-cholesky", X, y, 1 / rows)(1e-7))
+    return X, y, lambda weights: loss(weights) / least - 1
+
+
+def curve(name, args):
+    X, y, excess = curve_problem(args.scale)
+    prepare, settings = ladders(X, y)[name]
     solve, points = prepare(), []
     for setting in settings:
         seconds, weights = race({name: partial(solve, setting)}, 1)
-        points.append((seconds[name], exact.mean_log_loss(weights[name], X[rows:], y[rows:])))
-        if seconds[name] > CURVE_SECONDS:
+        points.append((seconds[name], excess(weights[name])))
+        if seconds[name] > CURVE_SECONDS or abs(points[-1][1]) < GAP / 10:
             break
     return {"points": points}
 
 
 def soonest(rows):
-    least = min(loss for row in rows.values() for _, loss in row["points"])
-
     def within(share, points):
-        times = [seconds for seconds, loss in points if loss <= least * (1 + share)]
+        times = [seconds for seconds, excess in points if excess <= share]
         return Seconds(min(times)) if times else f"over {Seconds(points[-1][0])}"
 
     return {
-        name: {f"Within {share:.1%}": within(share, row["points"]) for share in (0.01, 0.001)}
+        name: {f"Within {100 * share:g}%": within(share, row["points"]) for share in (0.01, 0.001)}
         for name, row in rows.items()
     }
 
@@ -148,7 +156,7 @@ def tables(args):
         l2 = 1/rows and the columns standardized beforehand. `LogisticGD` runs until it has
         converged. Each peer runs at the loosest tolerance that gets there. lbfgs and
         newton-cholesky are scikit-learn's, intelex is scikit-learn-intelex, and LIBLINEAR's
-        conversion of X is not timed. A peer is stopped, with "over", once it has taken longer than
+        conversion of X is not timed. A peer is stopped, with "over", once it has taken twice what
         another peer needs, or {MOST_SECONDS} s. A blank means that it has another objective,
         or would need a huge Hessian.""",
         cases(sets),
@@ -173,8 +181,8 @@ def tables(args):
     yield Table(
         "Held-out log loss against time",
         """{:,} x {} correlated columns, 2 classes. Each solver makes whole fits with more and more
-        epochs or a tighter and tighter tolerance. The table gives the first to come near the best
-        held-out log loss of them all.""".format(*CURVE_SHAPE),
+        epochs or a tighter and tighter tolerance. The table gives the first to come near the
+        optimum's held-out log loss.""".format(*CURVE_SHAPE),
         {name: partial(curve, name, args) for name in names},
         corner="Solver",
         arrange=soonest,
