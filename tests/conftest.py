@@ -1,3 +1,5 @@
+from collections import defaultdict
+from pathlib import Path
 from random import Random
 from types import SimpleNamespace
 
@@ -14,6 +16,34 @@ settings.register_profile(
     phases=[Phase.explicit, Phase.generate],
 )
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--cases", type=int, metavar="N", help="run at most N cases of each parametrized test"
+    )
+    parser.addoption(
+        "--same-bits-as",
+        type=Path,
+        metavar="FILE",
+        help="what `python tests/test_variants.py` printed on another build or machine",
+    )
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """Under --cases, keep a sample of each test's cases, which is the same in every run."""
+    limit = config.getoption("--cases")
+    if limit is None:
+        return
+    cases = defaultdict(list)
+    for item in items:
+        cases[item.nodeid.partition("[")[0]].append(item)
+    kept = set()
+    for name, found in cases.items():
+        kept.update(Random(name).sample(found, min(limit, len(found))))
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = [item for item in items if item in kept]
 
 
 @pytest.fixture(params=["cython", "numpy"], scope="session")
