@@ -53,6 +53,22 @@ def test_history_is_drawn_by_epoch_on_the_current_axes(make, quantity):
     assert ax.get_legend() is None
 
 
+@pytest.mark.parametrize("make", [Perceptron, AdalineSGD])
+def test_one_row_after_a_fit_is_not_a_further_epoch(make):
+    X, y = SCALED
+    model = make(n_iter=3).fit(X, y).partial_fit(X[0], y[0])
+    _, (default, by_epoch) = plt.subplots(2)
+    assert_array_equal(curve(plot_cost(model, ax=default))[0], [100, 200, 300, 301])
+    assert default.get_xlabel() == "rows trained"
+    assert_allclose(curve(plot_cost(model, x="epoch", ax=by_epoch))[0], [1, 2, 3, 3.01])
+
+
+def test_stream_is_drawn_by_rows_trained():
+    X, y = SCALED
+    model = AdalineSGD().partial_fit(X[::20], y[::20]).partial_fit(X[1::20], y[1::20])
+    assert_array_equal(curve(plot_cost(model))[0], [5, 10])
+
+
 def test_several_models_are_told_apart_and_drawn_by_rows_trained():
     models = {size: AdalineSGD(batch_size=size).fit(*SCALED) for size in (1, 10)}
     ax = plot_cost(models, x="samples", log=True)

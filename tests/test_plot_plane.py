@@ -4,9 +4,11 @@ import io
 import subprocess
 import sys
 import tracemalloc
+from decimal import Decimal
 from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -56,7 +58,9 @@ def notes(ax):
 
 
 def class_colors(ax):
-    return {dots.get_label(): dots.get_facecolor()[0, :3] for dots in ax.collections}
+    return {
+        dots.get_label(): dots.get_facecolor()[0, :3] for dots in ax.collections if dots.get_gid()
+    }
 
 
 def cells(ax):
@@ -136,6 +140,94 @@ def test_resolution_is_the_step_of_the_grid(ax):
     assert left <= ax.get_xlim()[0] < ax.get_xlim()[1] <= right
     assert bottom <= ax.get_ylim()[0] < ax.get_ylim()[1] <= top
     assert_regions_agree(ax, model.predict)
+
+
+@pytest.mark.parametrize("scale", [1e-3, (1e-3, 1), (1, 1e-2)])
+def test_resolution_coarser_than_the_data_still_paints_the_true_regions(ax, scale):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    y, X = X.sum(axis=1) > 0, X * scale
+    model = AdalineGD().fit(X, y)
+    plot_decision_regions(X, y, model, resolution=0.02, ax=ax)
+    centres, colors = cells(ax)
+    nearest = [np.abs((centres - x) / scale).sum(axis=1).argmin() for x in X[:30]]
+    expected = [class_colors(ax)[str(label)] for label in model.predict(X[:30])]
+    assert_array_equal(colors[nearest], expected)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_shading_follows_the_probability(ax, n_classes):
+    X, y = blobs(n_classes)
+    model = LogisticRegression(C=0.01).fit(X, y)
+    plot_decision_regions(X, y, model, probability=True, ax=ax)
+    assert_regions_agree(ax, model.predict)
+    highest = model.predict_proba(cells(ax)[0]).max(axis=1)
+    opacity = np.asarray(ax.images[0].get_array())[..., 3].ravel()
+    assert_allclose(opacity, 0.45 * (n_classes * highest - 1) / (n_classes - 1), atol=1e-9)
+    for contour, level in zip(ax.collections, [0.75, 0.95], strict=False):
+        on_it = model.predict_proba(contour.get_paths()[0].vertices).max(axis=1)
+        assert_allclose(on_it, level, atol=1e-3)
+        assert f"{level:.0%} sure" in legend_labels(ax)
+
+
+def test_shading_needs_probabilities(ax):
+    with pytest.raises(TypeError, match="Perceptron has no predict_proba"):
+        plot_decision_regions(*blobs(), Perceptron(), probability=True, ax=ax)
+
+
+def test_other_features_are_held_where_asked(ax):
+    X, y = blobs(n_features=5)
+    table = pd.DataFrame(X, columns=list("abcde"))
+    model = AdalineGD().fit(table, y)
+    for plot in (plot_decision_regions, plot_decision_boundary):
+        plot(table, y, model, held={"c": 1.5, -1: -2}, ax=ax)
+
+    def rows(points):
+        return np.column_stack([points, np.tile([1.5, X[:, 3].mean(), -2], (len(points), 1))])
+
+    assert_regions_agree(ax, lambda points: model.predict(rows(points)))
+    assert_allclose(model.net_input(rows(ax.lines[0].get_xydata())), 0, atol=1e-9)
+    assert notes(ax) == "Held at c = 1.5, e = -2\nOther features are held at their means"
+
+
+@pytest.mark.parametrize(
+    ("held", "message"),
+    [({0: 1}, "along an axis"), ({3: 1}, "no feature 3"), ({2: np.nan}, "finite number")],
+)
+def test_bad_held_values_are_refused(ax, held, message):
+    with pytest.raises(ValueError, match=message):
+        plot_decision_regions(*blobs(n_features=3), Perceptron(), held=held, ax=ax)
+
+
+@pytest.mark.parametrize("inches", [(3, 2.5), (6.4, 4.8)])
+def test_notes_hide_no_sample(inches):
+    ax = Figure(inches).subplots()
+    X = np.array([[0, 0, 0], [0, 1, 0], [1, 0, 1], [1, 1, 1]])
+    plot_decision_boundary(X, [0, 1, 1, 0], with_weights(0, 0, 0, 0), ax=ax)
+    ax.figure.draw_without_rendering()
+    assert len(notes(ax).splitlines()) == 2
+    assert ax.texts[0].get_window_extent().y1 + 6 < ax.transData.transform((1, 0))[1]
+
+
+@both_plots
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda table: nw.from_native(table),
+        lambda table: table.astype(object),
+        lambda table: table.astype("Int64"),
+        lambda table: table.map(Decimal),
+        lambda table: table.set_axis(["a", "a"], axis=1),
+        lambda table: pl.from_pandas(table).cast(pl.Int128),
+        lambda table: pl.from_pandas(table).cast(pl.Decimal(9, 2)),
+        lambda table: pa.RecordBatch.from_pandas(table),
+    ],
+)
+def test_every_table_that_fit_takes_can_be_drawn(ax, plot, convert):
+    X = np.array([[0, 5], [1, 3], [4, 1], [6, 0]])
+    table, y = convert(pd.DataFrame(X, columns=["a", "b"])), [0, 0, 1, 1]
+    plot(table, y, AdalineGD().fit(table, y), ax=ax)
+    assert_array_equal(np.vstack([dots.get_offsets() for dots in ax.collections]), X)
+    assert ax.get_xlabel() == "a"
 
 
 @pytest.mark.parametrize("scale", [1e-4, 1e8, (1e-8, 1e8)])

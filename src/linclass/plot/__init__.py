@@ -1,6 +1,6 @@
 """Pictures of classifiers and of how they learn.
 
-Each function draws on the axes it is given and returns them. None calls ``show``.
+Each plot draws on the axes it is given and returns them. Nothing here calls ``show``.
 """
 
 try:
@@ -12,14 +12,18 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 
+from ._animation import animate_training
 from ._boundary import plot_decision_boundary
 from ._cost import plot_cost
 from ._regions import plot_decision_regions
+from ._surface import plot_cost_surface
 from ._sweeps import plot_batch_sizes, plot_learning_rates
 
 __all__ = [
+    "animate_training",
     "plot_batch_sizes",
     "plot_cost",
+    "plot_cost_surface",
     "plot_decision_boundary",
     "plot_decision_regions",
     "plot_learning_rates",

@@ -1,7 +1,7 @@
 """Decision boundaries: exact lines, worked out from a linear classifier's weights."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -10,13 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
 from matplotlib.lines import Line2D
 
-from ._data import Floats
+from ._data import Features, Floats
 from ._plane import Plane
 from ._samples import Classes, draw_samples
 from ._style import add_note, draw_legend
 
 # A row (c, a, b) stands for the half-plane c + a·u + b·v >= 0. These four make the unit square.
 _SQUARE = np.array([[0.0, 1, 0], [1, -1, 0], [0, 0, 1], [1, 0, -1]])
+_CORNERS = np.array([[0.0, 0], [1, 0], [0, 1]])
 # Where three classes tie along a whole line, rounding must not hide it.
 _TIE = 1e-14
 
@@ -26,7 +27,8 @@ def plot_decision_boundary(
     y: Any,
     classifier: Any,
     *,
-    features: Sequence[int | str] = (0, 1),
+    features: Sequence[int | str] | None = None,
+    held: Mapping[Any, Any] | None = None,
     ax: Axes | None = None,
     **line_style: Any,
 ) -> Axes:
@@ -44,8 +46,10 @@ def plot_decision_boundary(
     classifier : object
         Anything with ``w_`` (bias first), or with ``coef_`` and ``intercept_``. With a row of
         weights for each class, the highest score wins.
-    features : pair of int or str, default=(0, 1)
-        The columns along the two axes. The others are held at their means.
+    features : pair of int or str, optional
+        The columns along the two axes. By default the first two that hold numbers.
+    held : dict of int or str to value, optional
+        Where to hold the other columns. By default at their means, or their commonest level.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The current axes by default.
     **line_style
@@ -55,29 +59,51 @@ def plot_decision_boundary(
     -------
     matplotlib.axes.Axes
     """
-    plane = Plane(X, classifier, features)
+    plane = Plane(Features(X), classifier, features, held)
     classes = Classes(classifier)
     codes = classes.encode(y, len(plane.points))
-    weights = _class_weights(classifier, len(plane.means))
-    scores = _scores_on_unit_square(weights, plane)
-    segments = list(_segments(scores))
+    scores = class_scores(classifier, plane)
+    segments = boundary(scores, plane)
 
     ax = ax or plt.gca()
     draw_samples(ax, plane.points, codes, classes)
     style = {"color": "black", "linewidth": 1.6, **normalize_kwargs(line_style, Line2D)}
     for ends in segments:
-        ax.plot(*(plane.low + ends * (plane.high - plane.low)).T, **style)
-    if not weights.any():
+        ax.plot(*ends.T, **style)
+    if not scores.any():
         add_note(ax, "There is no boundary: all weights are zero")
     elif not segments:
-        add_note(ax, "There is no boundary in view: one class wins throughout")
+        add_note(ax, "There is no boundary in view: one class wins")
     plane.frame(ax)
     draw_legend(ax)
     return ax
 
 
-def _class_weights(classifier: Any, n_features: int) -> Floats:
-    """Return a row of weights for each class, bias first."""
+def boundary(scores: Floats, plane: Plane) -> list[Floats]:
+    """The ends of each segment, in the units of X."""
+    return [plane.low + ends * (plane.high - plane.low) for ends in _segments(scores)]
+
+
+def class_scores(classifier: Any, plane: Plane) -> Floats:
+    """Write each class's score as c + a·u + b·v, where u and v run from 0 to 1 over the view.
+
+    The geometry then works on numbers near 1, whatever the scales of the data and the weights.
+    """
+    corners = plane.low + _CORNERS * (plane.high - plane.low)
+    if hasattr(classifier, "net_input") and hasattr(classifier, "n_features_in_"):
+        # A linclass model alone knows which weights its levels and gaps have.
+        z = np.reshape(classifier.net_input(plane.lift(corners)), (3, -1)).T
+    else:
+        weights = _normalized(_weights(classifier, len(plane.centre)))
+        z = weights[:, :1] + weights[:, 1:] @ plane.numbers(corners).T
+    if len(z) == 1:
+        # Two classes: the positive one competes with a score of zero.
+        z = np.vstack([np.zeros_like(z), z])
+    return _normalized(np.column_stack([z[:, 0], z[:, 1:] - z[:, :1]]))
+
+
+def _weights(classifier: Any, n_features: int) -> Floats:
+    """Return a row of weights for each output, bias first."""
     if hasattr(classifier, "w_"):
         weights = np.atleast_2d(np.asarray(classifier.w_, dtype=np.float64))
     elif hasattr(classifier, "coef_"):
@@ -96,28 +122,12 @@ def _class_weights(classifier: Any, n_features: int) -> Floats:
         )
     if not np.isfinite(weights).all():
         raise ValueError("The classifier's weights hold NaN or inf, so it has no boundary.")
-    if len(weights) == 1:
-        # Two classes: the positive one competes with a score of zero.
-        return np.vstack([np.zeros_like(weights), weights])
-    if hasattr(classifier, "decision_function_shape"):
+    if len(weights) > 1 and hasattr(classifier, "decision_function_shape"):
         raise TypeError(
             f"{type(classifier).__name__} has weights for each pair of classes, not for each "
             "class. Use plot_decision_regions."
         )
     return weights
-
-
-def _scores_on_unit_square(weights: Floats, plane: Plane) -> Floats:
-    """Rewrite each class's score as c + a·u + b·v, where u and v run from 0 to 1 over the view.
-
-    The geometry then works on numbers near 1, whatever the scales of the data and the weights.
-    """
-    weights = _normalized(weights)
-    corner = plane.means.copy()
-    corner[plane.features] = plane.low
-    at_corner = weights[:, 0] + weights[:, 1:] @ corner
-    slopes = weights[:, 1:][:, plane.features] * (plane.high - plane.low)
-    return _normalized(np.column_stack([at_corner, slopes]))
 
 
 def _normalized(values: Floats) -> Floats:

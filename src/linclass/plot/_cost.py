@@ -20,7 +20,7 @@ _FLOOR, _CEILING = 1e-30, 1e150
 
 def plot_cost(
     models: Any,
-    x: Literal["epoch", "samples"] = "epoch",
+    x: Literal["epoch", "samples"] | None = None,
     log: bool = False,
     *,
     ax: Axes | None = None,
@@ -31,9 +31,9 @@ def plot_cost(
     ----------
     models : fitted model, or dict of label to fitted model
         Anything with ``cost_`` or ``errors_``. The labels make the legend.
-    x : {"epoch", "samples"}, default="epoch"
-        Count the history's entries from 1, or use ``samples_seen_``, the rows trained. Past
-        100,000 entries a history is thinned, and only "samples" places them truly.
+    x : {"epoch", "samples"}, optional
+        Count epochs, or the rows trained. By default epochs, unless a history has calls of
+        `partial_fit` that are not whole epochs. An epoch has as many rows as the first entry.
     log : bool, default=False
         Use a log scale. If a curve touches zero, the scale is linear just above it.
     ax : matplotlib.axes.Axes, optional
@@ -43,18 +43,19 @@ def plot_cost(
     -------
     matplotlib.axes.Axes
     """
-    if x not in _X_LABELS:
+    if x is not None and x not in _X_LABELS:
         raise ValueError(f"x must be 'epoch' or 'samples', got {x!r}.")
     labelled = models if isinstance(models, Mapping) else {"": models}
     if not labelled:
         raise ValueError("models is empty. Pass a fitted model, or a dict of label to model.")
     quantities, histories = zip(*map(_history, labelled.values()), strict=True)
+    x = x or ("epoch" if all(map(_has_whole_epochs, labelled.values())) else "samples")
 
     ax = ax or plt.gca()
     for (label, model), history in zip(labelled.items(), histories, strict=True):
         style = len(ax.lines)
         ax.plot(
-            model.samples_seen_ if x == "samples" else np.arange(1, len(history) + 1),
+            model.samples_seen_ if x == "samples" else _epochs(model),
             history,
             color=color(style),
             marker=marker(style),
@@ -64,11 +65,11 @@ def plot_cost(
             label=verbatim(label),
         )
     ax.set(xlabel=_X_LABELS[x], ylabel=" or ".join(dict.fromkeys(quantities)))
-    ax.xaxis.set_major_locator(_whole_numbers())
+    ax.xaxis.set_major_locator(whole_numbers())
     ax.grid(alpha=0.25)
-    _scale_vertically(ax, np.concatenate(histories), log)
+    scale_vertically(ax, np.concatenate(histories), log)
     if set(quantities) == {"errors"} and not log:
-        ax.yaxis.set_major_locator(_whole_numbers())
+        ax.yaxis.set_major_locator(whole_numbers())
     if isinstance(models, Mapping):
         draw_legend(ax)
     return ax
@@ -84,11 +85,22 @@ def _history(model: Any) -> tuple[str, Floats]:
     )
 
 
-def _whole_numbers() -> MaxNLocator:
+def _epochs(model: Any) -> Floats:
+    if hasattr(model, "partial_fit") and len(seen := getattr(model, "samples_seen_", [])):
+        return np.asarray(seen, dtype=np.float64) / float(seen[0])
+    return np.arange(1.0, len(_history(model)[1]) + 1)
+
+
+def _has_whole_epochs(model: Any) -> bool:
+    only_streamed = getattr(model, "stop_reason_", "") is None
+    return not only_streamed and bool((np.diff(_epochs(model)) == 1).all())
+
+
+def whole_numbers() -> MaxNLocator:
     return MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
 
 
-def _scale_vertically(ax: Axes, values: Floats, log: bool) -> None:
+def scale_vertically(ax: Axes, values: Floats, log: bool) -> None:
     if (values > _CEILING).any():
         ax.set_ylim(min(values.min(), 1.0) if log else 0, _CEILING)
         add_note(ax, f"The curve goes on above {_CEILING:g}")

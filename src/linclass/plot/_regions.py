@@ -1,7 +1,7 @@
 """Decision regions: what any classifier predicts, over a grid."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -10,12 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Rectangle
 
-from ._data import Floats
+from ._data import Features, Floats
 from ._plane import Plane
 from ._samples import Classes, draw_samples
 from ._style import color, draw_legend, verbatim
 
-_OPACITY = 0.25
+OPACITY = 0.25
+_SUREST = 0.45  # The opacity at a probability of 1.
+_CONTOURS = {0.75: "dotted", 0.95: "dashed"}
+_COARSEST = 20  # cells a side
 _MAX_CELLS_PER_SIDE = 600
 _MIN_CELLS_PER_SIDE = 32
 # Each cell is a whole row of X, so wide data gets fewer cells, and fewer in each call.
@@ -29,7 +32,9 @@ def plot_decision_regions(
     classifier: Any,
     resolution: float | None = None,
     *,
-    features: Sequence[int | str] = (0, 1),
+    features: Sequence[int | str] | None = None,
+    held: Mapping[Any, Any] | None = None,
+    probability: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
     """Colour the plane by the predicted class, and draw the samples on it.
@@ -45,9 +50,15 @@ def plot_decision_regions(
         Anything with ``predict``. If it was fitted on a table, it is given tables.
     resolution : float, optional
         The grid's step, in the units of X. By default, and at most, the grid has 600 cells
-        a side, or fewer when X has hundreds of features.
-    features : pair of int or str, default=(0, 1)
-        The columns along the two axes. The others are held at their means.
+        a side, or fewer when X has hundreds of features. A step that would leave an axis fewer
+        than 20 cells is too coarse to show the regions, and that axis takes the default.
+    features : pair of int or str, optional
+        The columns along the two axes. By default the first two that hold numbers.
+    held : dict of int or str to value, optional
+        Where to hold the other columns. By default at their means, or their commonest level.
+    probability : bool, default=False
+        Shade each region by its class's ``predict_proba``, from white where all classes are
+        equally likely, and draw its contours at 75% and 95%.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The current axes by default.
 
@@ -57,19 +68,25 @@ def plot_decision_regions(
     """
     if resolution is not None and not 0 < resolution < math.inf:
         raise ValueError(f"resolution must be a positive number or None, got {resolution!r}.")
-    plane = Plane(X, classifier, features)
+    if probability and not hasattr(classifier, "predict_proba"):
+        raise TypeError(
+            f"{type(classifier).__name__} has no predict_proba to shade by. "
+            "Use a logistic learner, or leave probability off."
+        )
+    plane = Plane(Features(X), classifier, features, held)
     classes = Classes(classifier)
     codes = classes.encode(y, len(plane.points))
     across, up = (_cell_edges(plane, axis, resolution) for axis in (0, 1))
     centres = np.stack(np.meshgrid(_midpoints(across), _midpoints(up)), axis=-1)
-    predicted = classes.encode(
-        _predict(classifier, plane, centres.reshape(-1, 2)), centres.size // 2
-    )
-    tints = to_rgba_array([color(code) for code in range(len(classes.labels))], alpha=_OPACITY)
+    predicted = classes.encode(_on_grid(classifier.predict, plane, centres), centres.size // 2)
+    tints = to_rgba_array([color(code) for code in range(len(classes.labels))], alpha=OPACITY)
+    image = tints[predicted.reshape(centres.shape[:2])]
 
     ax = ax or plt.gca()
+    if probability:
+        image[..., 3] = _SUREST * _draw_certainty(ax, classifier, plane, centres)
     ax.imshow(
-        tints[predicted.reshape(centres.shape[:2])],
+        image,
         extent=(across[0], across[-1], up[0], up[-1]),
         origin="lower",
         interpolation="nearest",
@@ -87,9 +104,9 @@ def plot_decision_regions(
 
 def _cell_edges(plane: Plane, axis: int, resolution: float | None) -> Floats:
     low, high = plane.low[axis], plane.high[axis]
-    affordable = math.isqrt(_VALUES_PER_GRID // len(plane.means))
+    affordable = math.isqrt(_VALUES_PER_GRID // len(plane.centre))
     most_cells = min(max(affordable, _MIN_CELLS_PER_SIDE), _MAX_CELLS_PER_SIDE)
-    if resolution is None or resolution <= (high - low) / most_cells:
+    if resolution is None or not (high - low) / most_cells < resolution <= (high - low) / _COARSEST:
         return np.linspace(low, high, most_cells + 1, dtype=np.float64)
     steps = np.arange(math.ceil((high - low) / resolution) + 1)
     return np.asarray(low + resolution * steps)
@@ -99,7 +116,21 @@ def _midpoints(edges: Floats) -> Floats:
     return (edges[:-1] + edges[1:]) / 2
 
 
-def _predict(classifier: Any, plane: Plane, points: Floats) -> Any:
-    calls = math.ceil(len(points) * len(plane.means) / _VALUES_PER_CALL)
+def _on_grid(method: Callable[[Any], Any], plane: Plane, centres: Floats) -> Any:
+    points = centres.reshape(-1, 2)
+    calls = math.ceil(len(points) * len(plane.centre) / _VALUES_PER_CALL)
     parts = np.array_split(points, min(calls, len(points)))
-    return np.concatenate([np.asarray(classifier.predict(plane.lift(part))) for part in parts])
+    return np.concatenate([np.asarray(method(plane.lift(part))) for part in parts])
+
+
+def _draw_certainty(ax: Axes, classifier: Any, plane: Plane, centres: Floats) -> Floats:
+    """Draw contours of the highest probability, and return it on a scale from chance to 1."""
+    highest = _on_grid(lambda rows: np.max(classifier.predict_proba(rows), axis=1), plane, centres)
+    highest = highest.reshape(centres.shape[:2])
+    chance = 1 / np.shape(classifier.predict_proba(plane.lift(centres[0, :1])))[1]
+    for level, dashes in _CONTOURS.items():
+        if highest.min() < level < highest.max():
+            grid = centres[..., 0], centres[..., 1], highest
+            ax.contour(*grid, [level], colors="0.25", linewidths=1, linestyles=dashes, zorder=1)
+            ax.plot([], [], color="0.25", linewidth=1, linestyle=dashes, label=f"{level:.0%} sure")
+    return np.asarray(np.clip((highest - chance) / (1 - chance), 0, 1))

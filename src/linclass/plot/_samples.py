@@ -12,6 +12,7 @@ from ._style import DISTINCT_STYLES, add_note, color, marker, verbatim
 
 _MAX_DRAWN = 3_000
 _MIN_DRAWN_PER_CLASS = 20
+_HANDFUL = 16
 
 
 class Classes:
@@ -41,11 +42,11 @@ class Classes:
 
 
 def draw_samples(ax: Axes, points: Floats, codes: NDArray[np.intp], classes: Classes) -> None:
-    rows_by_class = _subsample(codes)
+    rows_by_class = _subsample(codes, ~np.isnan(points.sum(axis=1)))
     n_drawn = sum(map(len, rows_by_class.values()))
     if n_drawn < len(points):
         add_note(ax, f"Showing {n_drawn:,} of {len(points):,} samples")
-    area = float(np.clip(12_000 / n_drawn, 9, 40))
+    area = 100.0 if n_drawn <= _HANDFUL else float(np.clip(12_000 / n_drawn, 9, 40))
     already_drawn = {collection.get_gid() for collection in ax.collections}
     for code, rows in rows_by_class.items():
         # A boundary is often drawn over regions, and both bring the same samples.
@@ -65,13 +66,13 @@ def draw_samples(ax: Axes, points: Floats, codes: NDArray[np.intp], classes: Cla
             )
 
 
-def _subsample(codes: NDArray[np.intp]) -> dict[int, NDArray[np.intp]]:
+def _subsample(codes: NDArray[np.intp], placed: NDArray[np.bool_]) -> dict[int, NDArray[np.intp]]:
     """Pick the rows to draw: the same share of each class, but never so few that one vanishes."""
     generator = np.random.default_rng(0)
-    rows_by_class = {}
+    rows_by_class, n_placed = {}, max(int(placed.sum()), 1)
     for code in np.flatnonzero(np.bincount(codes)).tolist():
-        rows = np.flatnonzero(codes == code)
-        quota = max(round(len(rows) * _MAX_DRAWN / len(codes)), _MIN_DRAWN_PER_CLASS)
+        rows = np.flatnonzero((codes == code) & placed)
+        quota = max(round(len(rows) * _MAX_DRAWN / n_placed), _MIN_DRAWN_PER_CLASS)
         if len(rows) > quota:
             rows = generator.choice(rows, quota, replace=False)
         rows_by_class[code] = rows

@@ -3,22 +3,21 @@
 import copy
 import itertools
 import math
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from numpy.typing import NDArray
 
-from linclass import DivergenceError, DivergenceWarning
+from linclass import DivergenceError
 
 from ._cost import plot_cost
-from ._data import as_labels, as_matrix
+from ._data import Features, as_labels
 from ._style import add_note
+from ._training import STREAM_EPOCHS, Rows, batches, copy_with, fit_short_of_overflow
 
 BatchSize = int | Sequence[int] | None
-Rows = NDArray[np.intp] | slice
 
 _PANELS_PER_ROW = 3
 _PANEL_INCHES = (3.8, 3.1)
@@ -35,7 +34,7 @@ def plot_learning_rates(
 
     Parameters
     ----------
-    estimator : Perceptron, AdalineGD, AdalineSGD or LogisticSGD
+    estimator : linclass estimator
         Supplies every parameter but ``eta``. It is not changed.
     X : array, table or sparse matrix of shape (n_samples, n_features)
     y : array of shape (n_samples,)
@@ -47,17 +46,17 @@ def plot_learning_rates(
     -------
     ndarray of matplotlib.axes.Axes, of shape (len(etas),)
     """
-    etas = list(etas)
-    models = [_fit_short_of_overflow(_copy_with(estimator, eta=eta), X, y) for eta in etas]
+    etas, estimator = list(etas), copy_with(estimator)
+    fits = [fit_short_of_overflow(copy_with(estimator, eta=eta), X, y) for eta in etas]
     panels = _panels(ax, len(etas), "etas")
-    for panel, eta, model in zip(panels, etas, models, strict=True):
-        overflows = model.n_iter < estimator.n_iter
+    for panel, eta, (model, overflows) in zip(panels, etas, fits, strict=True):
         diverges = overflows or model.stop_reason_ == "diverged"
         plot_cost(model, log=diverges, ax=panel)
         rate = eta if isinstance(eta, str) else f"{eta:.4g}"
         panel.set_title(f"eta = {rate}" + (": diverges" if diverges else ""))
         if overflows:
-            add_note(panel, f"Overflows: showing {model.n_iter} of {estimator.n_iter} epochs")
+            planned = f" of {estimator.n_iter}" if estimator.n_iter else ""
+            add_note(panel, f"Overflows: showing {model.n_iter}{planned} epochs")
     return panels
 
 
@@ -97,24 +96,23 @@ def plot_batch_sizes(
         name = type(estimator).__name__
         raise TypeError(f"{name} has no batch_size. Use AdalineSGD or LogisticSGD.")
     sizes = list(batch_sizes)
-    X = as_matrix(X)
-    y = as_labels(y, X.shape[0])
+    data, estimator = Features(X), copy_with(estimator)
+    y = as_labels(y, len(data))
     # A fit of no epochs checks the data and the size, and finds the classes.
-    models = [_copy_with(estimator, batch_size=size, n_iter=0).fit(X, y) for size in sizes]
-    seed = estimator.random_state
-    generator = seed if hasattr(seed, "permutation") else np.random.RandomState(seed)
+    models = [copy_with(estimator, batch_size=size, n_iter=0).fit(X, y) for size in sizes]
+    n_epochs = STREAM_EPOCHS if estimator.n_iter is None else estimator.n_iter
 
     panels = _panels(ax, len(sizes), "batch_sizes")
     stable = []
     for panel, size, model in zip(panels, sizes, models, strict=True):
-        batches = _batches(estimator, size, len(y), copy.deepcopy(generator))
-        diverges = _train(model, X, y, itertools.islice(batches, _MAX_BATCHES))
+        steps = batches(copy.copy(model), len(y), n_epochs)
+        diverges = _train(model, data, y, itertools.islice(steps, _MAX_BATCHES))
         plot_cost(model, x="samples", log=log or diverges, ax=panel)
         panel.set(title=_describe(size) + (": diverges" if diverges else ""), ylabel="average cost")
         panel.set_xlim(left=0)
         if not diverges:
             stable.append(panel)
-            if next(batches, None) is not None:
+            if next(steps, None) is not None:
                 add_note(panel, f"Showing the first {_MAX_BATCHES:,} batches")
     limits = [limit for panel in stable for limit in panel.get_ylim()]
     for panel in stable:
@@ -122,40 +120,12 @@ def plot_batch_sizes(
     return panels
 
 
-def _copy_with(estimator: Any, **changes: Any) -> Any:
-    return type(estimator)(**estimator.get_params() | changes)
-
-
-def _fit_short_of_overflow(model: Any, X: Any, y: Any) -> Any:
-    """Fit, halving ``n_iter`` while the fit overflows: such a fit leaves no history to draw."""
-    with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
-        while True:
-            try:
-                return model.fit(X, y)
-            except DivergenceError:
-                if model.n_iter == 0:
-                    raise
-                model.n_iter //= 2
-
-
-def _batches(estimator: Any, batch_size: BatchSize, n_rows: int, generator: Any) -> Iterator[Rows]:
-    """Yield the rows of each batch of each epoch."""
-    sizes = np.atleast_1d(n_rows if batch_size is None else batch_size)
-    shuffle = estimator.shuffle and sizes.min() < n_rows  # a lone batch has no order
-    for epoch in range(estimator.n_iter):
-        order = generator.permutation(n_rows) if shuffle else None
-        size = sizes[min(epoch, len(sizes) - 1)]
-        for start in range(0, n_rows, size):
-            batch = slice(start, start + size)
-            yield batch if order is None else order[batch]
-
-
-def _train(model: Any, X: Any, y: Any, batches: Iterable[Rows]) -> bool:
+def _train(model: Any, X: Features, y: Any, steps: Iterable[Rows]) -> bool:
     """Make one call of each batch, so that each gets a history entry. Tell if it diverged."""
     model.set_params(batch_size=None, verbose=False)
     try:
-        for rows in batches:
-            model.partial_fit(X[rows], y[rows])
+        for rows in steps:
+            model.partial_fit(X.take(rows), y[rows])
     except DivergenceError:
         return True
     return False
