@@ -10,7 +10,7 @@ from sklearn.datasets import load_iris
 class Subset:
     X: np.ndarray
     y: np.ndarray
-    measurements: tuple[str, str]
+    measurements: tuple[str, ...]
     unit: str = "cm"
 
     def standardized(self):
@@ -18,7 +18,7 @@ class Subset:
         return replace(self, X=X, unit="standardized")
 
     def name_axes(self, ax):
-        across, up = self.measurements
+        across, up, *_ = self.measurements
         ax.set(xlabel=f"{across} ({self.unit})", ylabel=f"{up} ({self.unit})")
 
 

@@ -64,15 +64,46 @@ def test_iris_subsets_are_those_of_the_textbook(subset, name):
 def test_one_command_draws_every_picture_of_the_gallery_page(run, tmp_path):
     run("draw_gallery", "--output", "images")
     page = (ROOT / "docs" / "gallery.md").read_text()
-    drawn = {path.stem for path in tmp_path.glob("images/*.png")}
-    assert drawn == set(re.findall(r"\(images/(\w+)\.png\)", page))
-    assert drawn <= {path.stem for path in ROOT.glob("docs/images/*.png")}
+    drawn = {path.stem for path in tmp_path.glob("images/*")}
+    assert drawn == set(re.findall(r"\(images/(\w+)\.\w+\)", page))
+    assert drawn <= {path.stem for path in ROOT.glob("docs/images/*")}
     others = {"iris", "draw_gallery", "demo", "stream_text"}
     assert drawn == {path.stem for path in EXAMPLES.glob("*.py")} - others
 
 
 def test_perceptron_stops_making_errors(run):
     assert run("perceptron")["model"].errors_ == [2, 2, 3, 2, 1, 0, 0, 0, 0, 0]
+
+
+def test_film_is_short_and_ends_without_mistakes(run):
+    example = run("training")
+    example["animation"].save("film.gif", writer="pillow", dpi=20)
+    steps, mistakes = example["figure"].axes[1].lines[0].get_data()
+    assert (steps[-1], mistakes[0], mistakes[-1]) == (12, 50, 0)
+    assert (ROOT / "docs" / "images" / "training.gif").stat().st_size < 150_000
+
+
+def test_only_xor_needs_another_feature(run):
+    example = run("gates")
+    scores = [model.score(example["X"], y) for y, model in example["gates"].values()]
+    assert scores[:2] + scores[3:] == [1, 1, 1]
+    assert scores[2] <= 0.75
+
+
+def test_descent_crawls_on_raw_features_arrives_on_standardized_and_can_diverge(run):
+    def share_of_the_way_left(panel):
+        path, *_, lowest = (line.get_xydata() for line in panel.lines)
+        return np.linalg.norm(path[-1] - lowest) / np.linalg.norm(path[0] - lowest)
+
+    raw, standardized, too_fast, _ = map(share_of_the_way_left, run("cost_surface")["panels"].flat)
+    assert standardized < 0.01
+    assert 0.3 < raw < 1 < too_fast
+
+
+def test_wider_petals_give_virginica_more_of_the_plane(run):
+    panels = run("probability")["panels"]
+    narrow, wide = (np.mean(panel.images[0].get_array()[..., 0] > 0.5) for panel in panels)
+    assert 0.2 < narrow < wide - 0.1 < 0.8
 
 
 def test_stable_limit_lies_between_the_diverging_and_the_crawling_rate(run):
