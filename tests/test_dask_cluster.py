@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -69,6 +70,15 @@ def test_frame_that_the_cluster_sorts_is_fitted(client):
     assert model.score(X, y) > AdalineGD().fit(X, y).score(X, y) - 0.03
 
 
+def test_arrays_from_a_join_on_the_cluster_keep_their_labels(client):
+    frame = dd.from_pandas(pd.DataFrame(X).add_prefix("x").assign(y=y, key=np.arange(600) % 9), 4)
+    frame = frame.merge(dd.from_pandas(pd.DataFrame({"key": range(9)}), 3), broadcast=False)
+    features = frame.drop(columns=["y", "key"]).values
+    assert_same_model(fit(AdalineGD(), features, frame.y.values), AdalineGD().fit(X, y))
+    with pytest.raises(ValueError, match="not shuffled together"):
+        fit(AdalineGD(), features, y)
+
+
 def test_error_on_a_worker_arrives_as_it_was_raised(client):
     bad, model = X.copy(), AdalineSGD(eta=0.01)
     bad[234, 1] = np.inf
@@ -99,9 +109,8 @@ def test_worker_that_dies_in_mid_fit_changes_nothing(client, is_sorted, is_persi
 
 
 def test_benchmark_runs_on_its_own_cluster():
-    rows = ["--only", "Parquet, 400,000", "--scale", "0.001", "--repeats", "1"]
+    rows = ["--only", "Parquet", "--scale", "0.001", "--repeats", "1"]
     output = subprocess.check_output(
         [sys.executable, "-m", "bench", "cluster", *rows], cwd=Path(__file__).parents[1], text=True
     )
-    assert "| AdalineGD, Parquet, 400,000 rows" in output
-    assert "MB (≤ 400 MB)" in output
+    assert re.search(r"\| AdalineGD, Parquet +\| 1\.60 MB .* \d+\.\d% +\|", output)

@@ -22,8 +22,8 @@ from linclass._inputs.tables import names_of
 from linclass._inputs.weights import read_weights
 from linclass._threads import shares
 from linclass._types import Data
-from linclass.dask._graph import Graph, Sources
-from linclass.dask._reading import Block
+from linclass.dask._graph import Graph, Inputs
+from linclass.dask._reading import CURE, Block
 
 # A sum runs in as many chains as leave this many bytes of partial sums, within these limits.
 _BYTES_OF_SUMS, _FEWEST_CHAINS, _MOST_CHAINS = 1 << 27, 4, 256
@@ -70,49 +70,53 @@ class Blocks:
     def __init__(
         self, X: Data, y: Data, sample_weight: Data, n_lanes: int | None, measure: bool
     ) -> None:
-        """Equally many chunks of unknown size are taken to match, unless `measure` is set."""
+        """Equally many partitions of unknown size are taken to match, unless `measure` is set."""
         self.X, self.n_lanes = in_row_blocks(X), n_lanes
-        self.starts: list[int | None] = [None] * self.X.npartitions
-        vectors = [_labels(y)]
-        if sample_weight is not None:
-            vectors.append(_weights(sample_weight, self.X))
-        inputs = [self.X, *vectors]
-        unknown = any(_known_lengths(collection) is None for collection in inputs)
-        self.guessed = unknown and not measure and all(v.npartitions == len(self) for v in vectors)
-        if self.guessed:
-            self.spans = [[[(i, slice(None))] for i in range(len(self))] for _ in vectors]
-        else:
-            lengths, *others = map(_lengths, inputs)
-            self.locate(lengths)
-            names = ("y", "sample_weight")
-            self.spans = [_spans(lengths, *pair) for pair in zip(others, names, strict=False)]
-        uses = [(v, i) for v, spans in enumerate(self.spans) for s in spans for i, _ in s]
-        # Without X beside it, y is one column of a Parquet file and far cheaper to read.
-        self.without_X = Sources(vectors, uses)
-        self.sources = Sources([*vectors, self.X], uses + [(-1, i) for i in range(len(self))])
+        vectors = {"y": _labels(y)}
+        # None, or one number for all rows, goes to each task as it is.
+        self.weight = sample_weight = _weights(sample_weight)
+        if is_dask_collection(sample_weight):
+            vectors["sample_weight"], self.weight = sample_weight, None
+        collections = [*vectors.values(), self.X]
+        self.inputs = self.without_X = Inputs(collections)
+        _check_shuffles(self.inputs, list(vectors))
+        self.lengths: list[int] | None = None
+        if not measure and None in map(_known_lengths, collections):
+            # Without X beside it, y is one column of a Parquet file and far cheaper to read.
+            alone = Inputs(collections[:-1])
+            if {len(keys) for keys in self.inputs.keys + alone.keys} == {len(self)}:
+                self.without_X = alone
+                self.spans = [[[(i, slice(None))] for i in range(len(self))] for _ in vectors]
+                return
+        *others, lengths = _lengths(collections, self.inputs)
+        self.locate(lengths)
+        self.spans = [_spans(lengths, *pair) for pair in zip(others, vectors, strict=True)]
+        keys = self.inputs.keys
+        uses = [keys[v][c] for v, spans in enumerate(self.spans) for s in spans for c, _ in s]
+        self.inputs.inline(uses + keys[-1])
 
     def __len__(self) -> int:
-        return len(self.starts)
+        return len(self.inputs.keys[-1])
 
     def locate(self, lengths: list[int]) -> None:
-        """Note the row at which each block starts, for error messages."""
-        self.starts = np.cumsum([0, *lengths[:-1]]).tolist()
+        self.lengths, self.starts = lengths, np.cumsum([0, *lengths]).tolist()
 
     def block(self, i: int, with_X: bool = True) -> Task:
         """An argument for a task, which arrives there as a `Block`."""
-        keys = (self.sources if with_X else self.without_X).keys
-        vectors = [
+        keys = (self.inputs if with_X else self.without_X).keys
+        y, *weights = [
             Task(None, _join, List(*(TaskRef(chunks[c]) for c, _ in spans[i])), spans[i])
             for chunks, spans in zip(keys, self.spans, strict=False)
         ]
         X = TaskRef(keys[-1][i]) if with_X else None
-        return Task(None, Block, i, self.starts[i], self.guessed, X, *vectors)
+        start, length = (self.starts[i], self.lengths[i]) if self.lengths else (None, None)
+        return Task(None, Block, i, start, X, y, *weights or [self.weight], length)
 
     def total(
         self, name: str, ask: Callable[[Block], Any], n_bytes: int = 0, with_X: bool = True
     ) -> Any:
         """The sum, in order, of each block's answer, which is of about `n_bytes`."""
-        graph = Graph(self.sources if with_X else self.without_X)
+        graph = Graph(self.inputs if with_X else self.without_X)
         affordable = max(_BYTES_OF_SUMS // max(n_bytes, 1), _FEWEST_CHAINS)
         n_chains = self.n_lanes or min(affordable, _MOST_CHAINS)
         blocks = [self.block(i, with_X) for i in range(len(self))]
@@ -134,7 +138,7 @@ def _labels(y: Data) -> Data:
     return y[:, 0] if is_array else y.iloc[:, 0]
 
 
-def _weights(sample_weight: Data, X: Data) -> Data:
+def _weights(sample_weight: Data) -> Data:
     if is_dask_collection(sample_weight):
         if sample_weight.ndim != 1:
             raise ValueError(f"sample_weight must have 1 dimension, not {sample_weight.ndim}.")
@@ -142,8 +146,16 @@ def _weights(sample_weight: Data, X: Data) -> Data:
     weights = read_weights(sample_weight, np.size(sample_weight))
     if np.ndim(sample_weight):
         return da.from_array(weights, chunks=1 << 16, name=False)
-    lengths = _lengths(X)
-    return da.full(sum(lengths), float(sample_weight), chunks=(tuple(lengths),))
+    return sample_weight
+
+
+def _check_shuffles(inputs: Inputs, names: list[str]) -> None:
+    *others, of_X = map(inputs.shuffling, inputs.keys)
+    for name, shuffling in zip(names, others, strict=True):
+        if shuffling != of_X:
+            raise ValueError(
+                f"X and {name} were not shuffled together, so their rows may not match. {CURE}"
+            )
 
 
 def _known_lengths(collection: Data) -> list[int] | None:
@@ -151,12 +163,12 @@ def _known_lengths(collection: Data) -> list[int] | None:
     return list(collection.chunks[0]) if known else None
 
 
-def _lengths(collection: Data) -> list[int]:
-    if known := _known_lengths(collection):
-        return known
-    graph = Graph(Sources([collection]))
-    (keys,) = graph.sources.keys
-    return list(graph.sum([graph.add("length", _length, TaskRef(key)) for key in keys]))
+def _lengths(collections: list[Data], inputs: Inputs) -> list[list[int]]:
+    known, graph = list(map(_known_lengths, collections)), Graph(inputs)
+    unknown = [key for k, keys in zip(known, inputs.keys, strict=True) if not k for key in keys]
+    tasks = [graph.add("length", _length, TaskRef(key)) for key in unknown]
+    found = dict(zip(unknown, graph.sum(tasks), strict=True)) if tasks else {}
+    return [k or [found[key] for key in keys] for k, keys in zip(known, inputs.keys, strict=True)]
 
 
 def _length(chunk: Data) -> list[int]:

@@ -68,7 +68,7 @@ class Dealer:
             n_rows, lane = loads[0]
             lanes[lane].append(self.blocks.block(i))
             heapq.heapreplace(loads, (n_rows + self.census.lengths[i], lane))
-        return Round(Graph(self.blocks.sources), lanes, self.reader.narrow_examples)
+        return Round(Graph(self.blocks.inputs), lanes, self.reader.narrow_examples)
 
     def _rows_ahead(self, order: Array) -> Array:
         """For each entry of the census, the rows of its class in the blocks that come earlier."""
@@ -82,7 +82,7 @@ class Dealer:
         return ahead
 
     def _hands(self, ahead: Array, number: int, seed: int) -> Round:
-        graph, census, n_lanes = Graph(self.blocks.sources), self.census, self.n_lanes
+        graph, census, n_lanes = Graph(self.blocks.inputs), self.census, self.n_lanes
         # Where each of this round's hands starts and stops, in the line of each class.
         steps = number * n_lanes + np.arange(n_lanes + 1)
         edges = np.outer(steps, self.totals) // (self.n_rounds * n_lanes)

@@ -1,5 +1,6 @@
 """`fit`: the steps of a local fit, with every pass over the data made of tasks."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -25,7 +26,7 @@ from linclass.dask._dealing import Dealer
 from linclass.dask._mixing import MixedDescent, lanes_for
 from linclass.dask._narrow import Columns, columns_to_keep, narrow_state
 from linclass.dask._predict import accuracy_on
-from linclass.dask._reading import Block, Reader, WrongGuess
+from linclass.dask._reading import Block, LengthError, Reader
 from linclass.dask._survey import Census, Survey, take_census, take_survey
 
 Estimator = TypeVar("Estimator", bound=LinearClassifier)
@@ -72,16 +73,15 @@ def fit(
             "Dask's own threads do here. Leave n_jobs at None."
         )
 
-    def attempt(measure: bool) -> Model:
-        blocks = Blocks(X, y, sample_weight, n_lanes, measure)
-        return _fit(settings, estimator._warm_model(settings), blocks)
-
-    try:
-        model = attempt(measure=False)
-    except WrongGuess:
-        model = None  # Try again outside this handler, to keep it out of later tracebacks.
-    estimator._adopt(model or attempt(measure=True))
-    return estimator
+    for measure in (False, True):
+        with suppress(LengthError):
+            blocks = Blocks(X, y, sample_weight, n_lanes, measure)
+            estimator._adopt(_fit(settings, estimator._warm_model(settings), blocks))
+            return estimator
+    raise ValueError(
+        "The partitions of X or y change in length each time they are computed. Persist them, or "
+        "seed whatever is random in them."
+    )
 
 
 def _fit(settings: Settings, warm: Model | None, blocks: Blocks) -> Model:

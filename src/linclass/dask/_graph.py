@@ -1,7 +1,7 @@
-"""Task graphs over the caller's collections, shaped so that a block is loaded when it is used.
+"""Task graphs over the caller's collections, shaped so that a partition is loaded when it is used.
 
-Dask runs a task as soon as it can. Loading a block waits for nothing, while training on it waits
-for the block before, so loads in tasks of their own would run ahead and fill the memory.
+Dask runs a task as soon as it can. Loading a partition waits for nothing, while training on it
+waits for the one before, so loads in tasks of their own would run ahead and fill the memory.
 """
 
 # Much of Dask has no annotations.
@@ -16,17 +16,14 @@ from graphlib import TopologicalSorter
 from typing import Any
 from uuid import uuid4
 
-import dask
-import dask.array as da
 import numpy as np
-from dask._task_spec import convert_legacy_graph
-from dask.base import collections_to_expr, get_scheduler
-from dask.core import flatten
+from dask.base import get_scheduler
 from dask.task_spec import DataNode, GraphNode, Task, TaskRef
 from dask.typing import Key
 
 from linclass._threads import pieces
 from linclass._types import Data
+from linclass.dask._internals import is_shuffle_hub, is_shuffle_output, tasks_of
 
 # A result with several users is computed again by each, unless it has more users than this, or
 # draws on more loads than this, as a column mean does.
@@ -37,72 +34,70 @@ _FAN_IN = 8
 Step = Callable[[Any, Any], Any]
 
 
-class Sources:
-    """The tasks that make the chunks of some collections."""
+class Inputs:
+    """The tasks that make the partitions of some collections."""
 
-    def __init__(self, collections: Sequence[Data], uses: Iterable[tuple[int, int]] = ()) -> None:
-        """`uses` names a collection and a chunk of it, once for each task that will take it."""
+    def __init__(self, collections: Sequence[Data]) -> None:
         self.schedule = get_scheduler(collections=collections[:1])
-        self.nodes, self.keys = _materialize(collections)
-        self.inlined = _to_inline(self.nodes, [self.keys[which][chunk] for which, chunk in uses])
+        self.nodes, self.keys = tasks_of(collections)
+        self.inline([key for keys in self.keys for key in keys])
 
-    def ancestors(self, nodes: Iterable[GraphNode], among: Container[Key]) -> dict[Key, GraphNode]:
-        """What these nodes depend on, as far as it can be reached through the keys `among`."""
+    def inline(self, uses: list[Key]) -> None:
+        """Choose what to compute inside its user, given a key for each task that takes one."""
+        nodes = self.behind(uses)
+        needs = {key: self._needs(node) for key, node in nodes.items()}
+        users = Counter([*uses, *(key for keys in needs.values() for key in keys)])
+        loads: dict[Key, set[Key]] = {}
+        for key in TopologicalSorter(needs).static_order():
+            pinned = any(is_shuffle_hub(k, nodes[k]) for k in (key, *needs[key]))
+            if pinned or isinstance(nodes[key], DataNode):
+                continue
+            behind = {load for k in needs[key] for load in loads.get(k, ())} or {key}
+            if users[key] == 1 or (users[key] <= _MOST_USERS and len(behind) <= _MOST_LOADS):
+                loads[key] = behind
+        self.inlined = set(loads)
+
+    def behind(
+        self, keys: Iterable[Key], among: Container[Key] | None = None
+    ) -> dict[Key, GraphNode]:
+        """These keys and all that they depend on, as far as it can be reached through `among`."""
         found: dict[Key, GraphNode] = {}
-        pending = list(nodes)
+        pending = list(keys)
         while pending:
-            for key in pending.pop().dependencies:
-                if key in among and key not in found:
-                    found[key] = self.nodes[key]
-                    pending.append(found[key])
+            key = pending.pop()
+            if key in (self.nodes if among is None else among) and key not in found:
+                found[key] = self.nodes[key]
+                pending.extend(found[key].dependencies)
         return found
 
+    def shuffling(self, keys: list[Key]) -> tuple[int, int]:
+        """How many partitions these were shuffled into, and out of how many that were loaded.
 
-def _materialize(collections: Sequence[Data]) -> tuple[dict[Key, GraphNode], list[list[Key]]]:
-    """Collections of one kind are optimized together, so that X and y share a read or a shuffle."""
-    nodes, keys = {}, {}
-    for kind in {isinstance(collection, da.Array) for collection in collections}:
-        alike = {i: c for i, c in enumerate(collections) if isinstance(c, da.Array) == kind}
-        # Tuning would merge the partitions of a frame, according to the columns that are read.
-        with dask.config.set({"optimization.tune.active": False}):
-            expression = collections_to_expr(list(alike.values())).optimize()
-            nodes.update(expression.__dask_graph__())
-        for i, nested in zip(alike, expression.__dask_keys__(), strict=True):
-            keys[i] = list(flatten(nested))
-    return convert_legacy_graph(nodes), [keys[i] for i in range(len(collections))]
+        The order that a shuffle leaves depends on both. One that all the partitions draw on alike
+        only made a table to look values up in.
+        """
+        common = self.behind(keys[:1]).keys() & self.behind(keys[1:][-1:])
+        outputs: list[Any] = list(filter(is_shuffle_output, self.behind(keys)))
+        names = {key[0] for key in outputs if key not in common}
+        outputs = [key for key in outputs if key[0] in names]
+        loads = [key for key, node in self.behind(outputs).items() if not self._needs(node)]
+        return len(outputs), len(loads)
 
-
-def _to_inline(nodes: dict[Key, GraphNode], outputs: list[Key]) -> set[Key]:
-    """The keys to compute inside the task that uses them."""
-    needs = {key: [k for k in node.dependencies if k in nodes] for key, node in nodes.items()}
-    users = Counter([*outputs, *(key for keys in needs.values() for key in keys)])
-    loads: dict[Key, set[Key]] = {}
-    for key in TopologicalSorter(needs).static_order():
-        pinned = any(_is_hub_of_shuffle(k, nodes[k]) for k in (key, *needs[key]))
-        if pinned or isinstance(nodes[key], DataNode):
-            continue
-        behind = {load for k in needs[key] for load in loads.get(k, ())} or {key}
-        if users[key] == 1 or (users[key] <= _MOST_USERS and len(behind) <= _MOST_LOADS):
-            loads[key] = behind
-    return set(loads)
-
-
-def _is_hub_of_shuffle(key: Key, node: GraphNode) -> bool:
-    """A shuffle works by side effects, on workers or in a file: its tasks must stay as they are."""
-    return node.block_fusion or "zpartd-" in str(key)
+    def _needs(self, node: GraphNode) -> list[Key]:
+        return [key for key in node.dependencies if key in self.nodes]
 
 
 class Graph:
-    """One computation. Its shape depends on the blocks alone, and so does every rounding."""
+    """One computation. Its shape depends on the partitions alone, and so does every rounding."""
 
-    def __init__(self, sources: Sources) -> None:
-        self.sources, self.token = sources, uuid4().hex
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs, self.token = inputs, uuid4().hex
         self.tasks: dict[Key, GraphNode] = {}
 
     def add(self, name: str, function: Callable[..., Any], *arguments: Any) -> TaskRef:
         key = (f"linclass-{name}-{self.token}", len(self.tasks))
         task = Task(key, _quietly, function, *arguments)
-        loading = self.sources.ancestors([task], self.sources.inlined)
+        loading = self.inputs.behind(task.dependencies, self.inputs.inlined)
         self.tasks[key] = Task.fuse(task, *loading.values(), key=key) if loading else task
         return TaskRef(key)
 
@@ -122,8 +117,10 @@ class Graph:
         """Compute the terms, and add them up in a tree."""
         while len(terms) > 1:
             terms = [self.add("sum", _sum, *terms[part]) for part in pieces(len(terms), _FAN_IN)]
-        shared = self.sources.ancestors(self.tasks.values(), self.sources.nodes)
-        (total,) = self.sources.schedule(shared | self.tasks, [terms[0].key])
+        shared = self.inputs.behind(
+            key for task in self.tasks.values() for key in task.dependencies
+        )
+        (total,) = self.inputs.schedule(shared | self.tasks, [terms[0].key])
         # Arrays can arrive unaligned, and numpy would then sum them in another order.
         return deepcopy(total)
 

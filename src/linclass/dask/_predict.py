@@ -101,11 +101,11 @@ def _labels(block: Block, predictor: Predictor, classes: Array, like: Rows) -> A
 
 def _of_chunk(X: Data, shared: Any, starts: Array | None, block_id: tuple[int] = (0,)) -> Array:
     number = block_id[0]
-    return _labels(Block(number, None if starts is None else starts[number], False, X), *shared)
+    return _labels(Block(number, None if starts is None else starts[number], X), *shared)
 
 
 def _of_partition(X: Data, shared: Any, partition_info: Any = None) -> Any:
-    return _series(_labels(Block(partition_info["number"], None, False, X), *shared), X.index)
+    return _series(_labels(Block(partition_info["number"], None, X), *shared), X.index)
 
 
 def _series(labels: Array, index: Any) -> Any:

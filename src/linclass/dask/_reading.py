@@ -19,19 +19,24 @@ from linclass._training.randomness import Randomness
 from linclass._types import Array, Codes, Data, Floats, Indices
 from linclass.dask._narrow import Columns, narrow_rows
 
+CURE = (
+    "After set_index, merge, sort_values or shuffle, pass columns of that one Dask frame, or "
+    "persist the frame before you take X and y from it."
+)
 
-class WrongGuess(Exception):
-    """Chunks of unknown size were taken to match, and do not."""
+
+class LengthError(Exception):
+    """A partition does not have the length that was expected of it."""
 
 
 @dataclass(slots=True)
 class Block:
     number: int
     start: int | None  # Its first row in X, if known.
-    guessed: bool  # Whether X, y and the weights may yet turn out to be chunked differently.
     X: Data
     y: Data = None
     weights: Data = None
+    length: int | None = None  # As an earlier pass found it.
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -61,10 +66,18 @@ class Block:
 
     def targets(self) -> tuple[Array, Codes, Floats | None]:
         """The distinct labels, each row's position among them, and the sample weights."""
-        lengths = [part.shape[0] for part in (self.X, self.y, self.weights) if part is not None]
-        if self.guessed and len(set(lengths)) > 1:
-            raise WrongGuess("The chunks of X and y differ in size, so they will be measured.")
-        return *read_labels(self.y, lengths[0]), read_weights(self.weights, lengths[0])
+        n_rows = self.y.shape[0]
+        shapes = [getattr(part, "shape", ()) for part in (self.X, self.weights)]
+        if {self.length, *(shape[0] for shape in shapes if shape)} - {None, n_rows}:
+            raise LengthError(self.number)
+        ours, theirs = (getattr(part, "index", None) for part in (self.X, self.y))
+        if ours is not None and theirs is not None and _is_permuted(ours, theirs):
+            raise ValueError(f"X and y have the same index in different orders. {CURE}")
+        return *read_labels(self.y, n_rows), read_weights(self.weights, n_rows)
+
+
+def _is_permuted(index: Data, other: Data) -> bool:
+    return not index.equals(other) and bool(index.isin(other).all() and other.isin(index).all())
 
 
 @dataclass(frozen=True, slots=True)
