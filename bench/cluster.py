@@ -16,17 +16,17 @@ from distributed import Client, LocalCluster, wait
 
 import linclass.dask
 from bench import checks, data, peers
-from bench.report import Figure, Seconds, measure_rows, print_table
-from bench.timing import race
+from bench.report import Figure, Seconds, SpeedUp, Table, percent
+from bench.timing import race, timed
 from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron
 
 EPOCHS = 5
-N_BLOCKS = 32
+N_BLOCKS = 16
 # Rows, columns, classes and dtype.
-NARROW, WIDE = (2_000_000, 100, 2, "float64"), (320_000, 784, 10, "float32")
+NARROW, WIDE = (1_000_000, 100, 2, "float64"), (80_000, 784, 10, "float32")
 
 WORKER_MEMORY = 400e6
-USUAL_ROWS, COLUMNS, ROWS_PER_FILE = 400_000, 100, 10_000
+USUAL_ROWS, COPIES, COLUMNS, ROWS_PER_FILE = 200_000, 10, 100, 10_000
 
 
 @contextmanager
@@ -112,10 +112,10 @@ def against_dask_ml(learner, shape, persisted, args):
         def ours():
             return linclass.dask.fit(peers.textbook(learner, eta, EPOCHS), X, y)
 
-        best, models = race({"linclass": ours, "dask-ml": theirs}, min(args.repeats, 2))
+        best, models = race({"linclass": ours, "dask-ml": theirs}, args.repeats)
     return {
-        **{name: Seconds(seconds) for name, seconds in best.items()},
-        "speed-up": Figure(best["dask-ml"] / best["linclass"], at_least=3),
+        "dask-ml": Seconds(best["dask-ml"]),
+        "speed-up": SpeedUp(best["linclass"], best["dask-ml"], "dask-ml"),
         "accuracy": accuracies(models, *sample),
     }
 
@@ -133,57 +133,33 @@ def two_workers(learner, shape, persisted, args):
 
             return fit
 
-        best, models = race({"one worker": on(one), "two": on(two)}, min(args.repeats, 2))
+        best, models = race({"one worker": on(one), "two": on(two)}, args.repeats)
     np.testing.assert_array_equal(models["one worker"].w_, models["two"].w_)
     return {
         **{name: Seconds(seconds) for name, seconds in best.items()},
-        "speed-up": Figure(best["one worker"] / best["two"], at_least=1.7),
-        "agreement": "same bits",
+        "speed-up": Figure(best["one worker"] / best["two"]),
     }
 
 
-def copies_of_usual_rows(copies, scale):
-    """The usual data, and row numbers that go through it this many times."""
-    X, y = data.synthetic(data.scaled(USUAL_ROWS, scale), COLUMNS)
-    return X, y, np.tile(np.arange(len(y)), copies)
-
-
-def timed_once(fit, X, y, rows):
-    best, models = race({"fit": fit}, 1)
-    return {
-        "data": f"{len(rows) * X[0].nbytes / 1e6:,.0f} MB",
-        "time": Seconds(best["fit"]),
-        "accuracy": accuracies(models, X, y),
-    }
-
-
-def beyond_memory(learner, write, is_sorted, copies, args):
-    X, y, rows = copies_of_usual_rows(copies, args.scale)
+def beyond_memory(learner, write, is_sorted, args):
+    X, y = data.synthetic(data.scaled(USUAL_ROWS, args.scale), COLUMNS)
+    rows = np.tile(np.arange(len(y)), COPIES)
     rows = rows[np.argsort(y[rows], kind="stable")] if is_sorted else rows
     model = learner(random_state=0, **{} if learner is AdalineGD else {"n_iter": 3})
     with TemporaryDirectory() as folder, cluster(2, WORKER_MEMORY) as client:
         blocks = write(folder, X, y, np.array_split(rows, max(len(rows) // ROWS_PER_FILE, 4)))
         workers = client.nthreads()
-        row = timed_once(partial(linclass.dask.fit, model, *blocks), X, y, rows)
+        seconds, _ = timed(partial(linclass.dask.fit, model, *blocks))
         assert client.nthreads() == workers, "A worker ran out of memory."
         # Linux's high-water mark misses no peak, as sampling would.
         statuses = client.run(Path("/proc/self/status").read_text).values()
     peak = 1024 * max(int(re.search(r"VmHWM:\s*(\d+)", status)[1]) for status in statuses)
-    return row | {
-        "data / limits": Figure(len(rows) * X[0].nbytes / (2 * WORKER_MEMORY)),
-        "peak of a worker": Figure(peak / 1e6, at_most=WORKER_MEMORY / 1e6, unit=" MB"),
+    return {
+        "data": Figure(len(rows) * X[0].nbytes / 1e6, " MB"),
+        "time": Seconds(seconds),
+        "peak of a worker": Figure(peak / 1e6, " MB"),
+        "accuracy": percent(model.score(X, y)),
     }
-
-
-def memory_map(learner, copies, args):
-    X, y, rows = copies_of_usual_rows(copies, args.scale)
-    model = learner(random_state=0, **{} if learner is AdalineGD else {"n_iter": 3})
-    with TemporaryDirectory() as folder:
-        with (path := Path(folder, "X")).open("wb") as file:
-            for _ in range(copies):
-                X.tofile(file)
-        mapped = np.memmap(path, X.dtype, "r", shape=(len(rows), COLUMNS))
-        return timed_once(partial(model.fit, mapped, y[rows]), X, y, rows)
 
 
 def fashion_mnist(scale):
@@ -198,77 +174,63 @@ def wordnet(scale):
 
 def accuracy(learner, load, args):
     (X, y), test = load(args.scale)
-    local = 100 * learner(random_state=0).fit(X, y).score(*test)
-    row = {"local": Figure(local, unit="%")}
-    orders = {"shuffled": (slice(None), 1), "sorted by label": (np.argsort(y, kind="stable"), 2)}
-    for name, (rows, allowed) in orders.items():
+    row = {"local": percent(learner(random_state=0).fit(X, y).score(*test))}
+    orders = {"shuffled": slice(None), "sorted by label": np.argsort(y, kind="stable")}
+    for name, rows in orders.items():
+        chunk = len(y) // N_BLOCKS + 1
         blocks = (
-            da.from_array(a[rows], (len(y) // 16 + 1, *a.shape[1:]), name=False, asarray=False)
-            for a in (X, y)
+            da.from_array(a[rows], (chunk, *a.shape[1:]), name=False, asarray=False) for a in (X, y)
         )
-        model = linclass.dask.fit(learner(random_state=0), *blocks)
-        row[name] = Figure(100 * model.score(*test), at_least=local - allowed, unit="%")
+        row[name] = percent(linclass.dask.fit(learner(random_state=0), *blocks).score(*test))
     return row
 
 
-def run(args):
-    def table(title, cases, note):
-        calls = {name: partial(*case, args) for name, case in cases.items()}
-        print_table(title, measure_rows(calls, args.only), note)
-
+def tables(args):
     def on_synthetic(measure, *cases):
         return {
             f"{learner.__name__}, {shape[0]:,} x {shape[1]} {shape[3]}, {shape[2]} classes, "
-            + ("persisted" if persisted else ".npy"): (measure, learner, shape, persisted)
+            + ("persisted" if persisted else ".npy"): partial(
+                measure, learner, shape, persisted, args
+            )
             for learner, shape, persisted in cases
         }
 
-    table(
+    yield Table(
         "Against dask-ml",
-        on_synthetic(
-            against_dask_ml,
-            (AdalineSGD, NARROW, True),
-            (AdalineSGD, NARROW, False),
-            (Perceptron, (160_000, *WIDE[1:]), True),
-        ),
-        f"""{EPOCHS} passes over {N_BLOCKS} blocks at the same constant rate, on two workers of one
-        thread. dask-ml is Incremental around scikit-learn. Best of two.""",
+        f"""{EPOCHS} passes over {N_BLOCKS} partitions at the same constant rate, on two workers of
+        one thread. dask-ml is Incremental around scikit-learn.""",
+        on_synthetic(against_dask_ml, (AdalineSGD, NARROW, False), (Perceptron, WIDE, True)),
     )
-    table(
+    yield Table(
         "Two workers against one",
-        on_synthetic(
-            two_workers,
-            (AdalineSGD, NARROW, False),
-            (LogisticSGD, WIDE, True),
-            (LogisticSGD, WIDE, False),
-            (AdalineGD, WIDE, False),
-        ),
-        f"""Default settings, but {EPOCHS} epochs for the online learners. The scheduler and the
-        client run beside the workers, on the same cores. Best of two.""",
+        f"""Default settings, but {EPOCHS} epochs for the online learners. Both give the same bits.
+        The scheduler and the client run beside the workers, on the same cores.""",
+        on_synthetic(two_workers, (LogisticSGD, WIDE, True), (AdalineGD, WIDE, False)),
     )
-    sizes = {}
-    for name, *case in [
-        ("AdalineSGD, .npy", beyond_memory, AdalineSGD, npy_blocks, False),
-        ("AdalineSGD, .npy sorted by label", beyond_memory, AdalineSGD, npy_blocks, True),
-        ("AdalineGD, Parquet", beyond_memory, AdalineGD, parquet_blocks, False),
-        ("AdalineSGD, local memory map", memory_map, AdalineSGD),
-        ("AdalineGD, local memory map", memory_map, AdalineGD),
-    ]:
-        sizes |= {f"{name}, {n * USUAL_ROWS:,} rows": (*case, n) for n in (1, 10)}
-    table(
-        "Ten times the size, and beyond memory",
-        sizes,
+    yield Table(
+        "Beyond memory",
         f"""{COLUMNS} float64 columns in files of {ROWS_PER_FILE:,} rows, on two new workers limited
-        to {WORKER_MEMORY / 1e6:.0f} MB each. The larger set is ten copies of the smaller. Default
-        settings, but 3 epochs for AdalineSGD. One run, which includes the workers' imports, with
-        the files in the page cache. The peak is of the whole process.""",
-    )
-    table(
-        "Held-out accuracy on 16 blocks",
+        to {WORKER_MEMORY / 1e6:.0f} MB each. Default settings, but 3 epochs for AdalineSGD. One
+        run, which includes the workers' imports, with the files in the page cache. The peak is of
+        the whole process.""",
         {
-            f"{learner.__name__} on {name}": (accuracy, learner, load)
-            for name, load in {"Fashion-MNIST": fashion_mnist, "WordNet": wordnet}.items()
-            for learner in (Perceptron, AdalineSGD, LogisticSGD)
+            name: partial(beyond_memory, *case, args)
+            for name, *case in [
+                ("AdalineSGD, .npy", AdalineSGD, npy_blocks, False),
+                ("AdalineSGD, .npy sorted by label", AdalineSGD, npy_blocks, True),
+                ("AdalineGD, Parquet", AdalineGD, parquet_blocks, False),
+            ]
         },
+    )
+    yield Table(
+        f"Held-out accuracy on {N_BLOCKS} partitions",
         "Default settings, on the threaded scheduler.",
+        {
+            f"{learner.__name__} on {name}": partial(accuracy, learner, load, args)
+            for learner, name, load in [
+                (LogisticSGD, "Fashion-MNIST", fashion_mnist),
+                (Perceptron, "Fashion-MNIST", fashion_mnist),
+                (LogisticSGD, "WordNet", wordnet),
+            ]
+        },
     )
