@@ -35,7 +35,12 @@ c_args = [
 
 variants = {'_core': []}
 if host_machine.cpu_family() == 'x86_64'
-  variants += {'_core_avx2': ['-mavx2']}
+  variants += {
+    '_core_avx2': ['-mavx2'],
+    '_core_avx512': [
+      '-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mprefer-vector-width=512',
+    ],
+  }
 endif
 
 foreach name, instruction_set : variants

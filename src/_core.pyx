@@ -1,4 +1,4 @@
-"""The compiled backend: typed memoryviews in, GIL released. `_core.pyi` states the contract."""
+"""The compiled backend: typed memoryviews in, GIL released. `_backend.py` states the contract."""
 
 cimport cython
 cimport numpy as cnp
@@ -8,28 +8,39 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.ref cimport PyObject
 from cpython.time cimport monotonic
 from libc.math cimport NAN, isfinite, sqrt
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t
+from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 from numpy.random cimport bitgen_t
 
 from kernels.batches cimport Batch, gather_gradient, learn_batches
-from kernels.columnar cimport room_for_tiles, score_columns
-from kernels.epoch cimport learn_rows
-from kernels.job cimport Job, Settings
+from kernels.blocks cimport sum_gradient
+from kernels.counters cimport Counters
+from kernels.descent cimport Descent, descend
+from kernels.epoch cimport learn_each_row
+from kernels.job cimport Job, Settings, weight_of
 from kernels.lookahead cimport CACHE_LINE, Lookahead
-from kernels.order cimport shuffle_down
-from kernels.predict cimport room_to_score, score_rows
+from kernels.losses cimport IDENTITY, N_LOSSES, SIGN, Loss, Outputs, settle_log, traits_of
+from kernels.order cimport runs_per_stratum, shuffle_down, stratify
+from kernels.predict cimport choose_class, find_probabilities, score_blocks, score_rows
+from kernels.products cimport Table, count_fetches
+from kernels.publish cimport publish_bias, publish_column, publish_weights
 from kernels.rows cimport (
-    FLOAT32, FLOAT64, INT64, UINT8, Reader, Row, plan_lookahead, read_in_turn,
+    FLOAT32, FLOAT64, INT64, UINT8, Reader, Row, at_most, column_of, index_at, plan_lookahead,
+    read_in_turn, read_row, stored_column,
 )
-from kernels.rules cimport ADALINE, JOINT_PERCEPTRON, PERCEPTRON, Outputs, settle_log_loss
 from kernels.scaling cimport (
-    KEEP_ON_SWITCH, Columns, Keep, observe_rows, publish_bias, publish_weights, rescale_column,
+    KEEP_FUNCTION, KEEP_ON_SWITCH, KEEP_STANDARDIZED, Keep, Scaling, observe_rows, rescale_column,
 )
-from kernels.shims cimport has_avx2
+from kernels.shims cimport Doubles, cpu_level
+from kernels.staging cimport BLOCK, Block, Entry, Whitening
 from kernels.vectors cimport fill
-from kernels.weights cimport Progress, Weights, line_count, line_length
+from kernels.weights cimport Weights, line_count, line_length, line_start, multiply, place
 from kernels.weights cimport penalty as penalty_of
+
+import numpy as np
+
+from linclass._results import Slope, Tally
 
 cnp.import_array()
 
@@ -37,138 +48,178 @@ ctypedef fused Index:
     int32_t
     int64_t
 
-cdef int32_t NOTHING = 0
-
 include "kernels/binding.pxi"
 include "kernels/loops.pxi"
-include "kernels/shortcut.pxi"
+include "kernels/stream.pxi"
+include "kernels/session.pxi"
+include "kernels/passes.pxi"
 
 
-# The kernels are inline all the way down. Each is compiled once, here, for all its callers.
-
-cdef void observe_all(
-    Reader X, const double* row_weights, const Columns* c, Progress* progress, double reach
-) noexcept nogil:
-    observe_rows(&X, row_weights, c, progress, reach)
-
-
-cdef double sum_penalty(
-    const Weights* w, const Progress* progress, double l1, double l2
-) noexcept nogil:
-    return penalty_of(w, progress, l1, l2)
-
-
-cdef void publish_all(
-    const Weights* w, const Progress* progress, const Reader* scaled, const int32_t* columns,
-    const Weights* out,
-) noexcept nogil:
-    publish_weights(w, progress, scaled.factor, columns, out)
-    publish_bias(w, progress, scaled, out.bias)
-
-
-def run_epoch(
-    examples, const int32_t[::1] order, settings, state, Py_ssize_t batch_size, double reach,
-    watch, uint8_t[::1] mistaken=None,
+def learn_rows(
+    state, examples, settings, const int32_t[::1] order, Py_ssize_t batch_size, watch,
+    uint8_t[::1] mistaken=None,
 ):
     cdef list owned = []
-    cdef Job job = bind_job(examples, settings, state, watch, owned)
-    require(job.labels != NULL and batch_size > 0, "examples")
-    job.batch_size, job.X.reach = batch_size, reach
+    cdef Job job
+    bind_state(&job, state, settings, owned)
+    bind_examples(&job, examples, job.weights.n_columns, 0, watch, owned)
+    require(job.labels != NULL and job.X.sparse == job.weights.by_column, "examples")
     if order is not None:
-        job.order, job.length = first_int(order), order.shape[0]
+        job.order, job.length = &order[0], order.shape[0]
+    job.batch_size = batch_size
     if batch_size > 1:
-        bind_gradient(&job, state.gradient())
+        make_gradient(&job, owned)
     if mistaken is not None:
-        require(mistaken.shape[0] == job.length, "flags")
+        require(mistaken.shape[0] >= job.length, "flags")
         job.mistaken = &mistaken[0]
     with nogil:
+        job.tally.penalty = current_penalty(&job)
         learn(&job)
-    bind_progress(state)[0] = job.progress
-    losses = [job.outputs.losses[k] for k in range(job.outputs.count)]
-    return losses, job.tally.weight, job.tally.mistakes, job.tally.finite, job.tally.diverged
+    bind_counters(state)[0] = job.counters
+    return tally_of(&job)
 
 
-def add_gradient(examples, settings, state, gradient, watch):
+def learn_stream(state, examples, settings, class_weights, Py_ssize_t batch_size, watch):
     cdef list owned = []
-    cdef Job job = bind_job(examples, settings, state, watch, owned)
-    bind_gradient(&job, gradient)
+    cdef Job job
+    bind_state(&job, state, settings, owned)
+    bind_examples(&job, examples, job.weights.n_columns, examples.rows.size, watch, owned)
+    require(job.labels != NULL and job.X.sparse == job.weights.by_column, "examples")
+    cdef Stream stream = bind_stream(state, settings, class_weights, owned)
+    job.batch_size, stream.n_values = batch_size, count_values(&job.X)
+    if batch_size > 1:
+        make_gradient(&job, owned)
+    if stream.class_weights != NULL:
+        stream.row_weights = numbers(owned, job.length)
     with nogil:
-        run_task(&job, SUM_GRADIENT, ANY_RULE)
-    return [job.outputs.losses[k] if job.tally.finite else NAN for k in range(job.outputs.count)]
+        take_step(&job, &stream)
+    bind_counters(state)[0] = job.counters
+    return tally_of(&job)
 
 
-def observe(rows, const double[::1] row_weights, state, double reach):
+def learn_blocks(
+    iterate, plan, examples, settings, generator, Py_ssize_t batch_size, Py_ssize_t n_epochs, watch
+):
+    cdef list owned = [], tallies = []
+    cdef Descent descent = bind_descent(iterate, plan, batch_size, owned)
+    cdef Job job
+    cdef Block block
+    bind_rule(&job, settings, descent.table.n_outputs, owned)
+    job.scaling = bind_scaling(plan.scaling, descent.table.n_columns)
+    bind_examples(&job, examples, descent.table.n_columns, 0, watch, owned)
+    require(job.labels != NULL, "examples")
+    require(descent.by_column == (job.X.sparse and job.outputs.count > 1), "layouts")
+    job.batch_size, job.weight_unit = max(batch_size, <Py_ssize_t>BLOCK), plan.weight_unit
+    make_block(&block, &job.X, &descent.table, sizeof(float), True, owned)
+    block.whitening = bind_whitening(plan, owned)
+    cdef bitgen_t* bits = NULL if generator is None else bind_generator(generator)
+    cdef int32_t* order = NULL
+    if bits != NULL:
+        job.order = order = <int32_t*>scratch(
+            owned, (job.length + 1 + runs_per_stratum(job.length)) * sizeof(int32_t)
+        )
+    for _ in range(n_epochs):
+        job.tally.weight = 0.0
+        fill(job.costs, job.outputs.count, 0.0)
+        with nogil:
+            if order != NULL:
+                stratify(order, job.length, order + job.length + 1, bits)
+            descend_all(&job, &block, &descent)
+        tallies.append(tally_of(&job))
+        PyErr_CheckSignals()
+    unbind_descent(iterate, &descent)
+    return tallies
+
+
+def slope(state, examples, settings, const double[:, :] weights, watch):
     cdef list owned = []
-    cdef Reader X = bind_rows(rows, state.scaling if reach else None, owned)
-    cdef Columns columns = bind_columns(state.scaling, X.n_columns)
-    cdef const double* weights = bind_row_weights(row_weights, X.n_rows)
-    cdef Progress* progress = bind_progress(state)
-    X.factor = NULL
+    cdef Job job
+    cdef Py_ssize_t k, n_outputs = weights.shape[0], n_columns = weights.shape[1] - 1
+    downhill = np.empty((n_outputs, n_columns + 1), order="F")
+    bind_rule(&job, settings, n_outputs, owned)
+    job.scaling = bind_scaling(state.scaling, n_columns)
+    bind_examples(&job, examples, n_columns, 0, watch, owned)
+    find_slope(&job, weights, downhill, owned)
+    return Slope(sum(tally_of(&job).costs), downhill)
+
+
+def observe(state, examples):
+    cdef list owned = []
+    cdef Py_ssize_t n_columns = state.n_columns
+    cdef Scaling scaling = bind_scaling(state.scaling, n_columns)
+    cdef Reader X = bind_matrix(examples.rows, n_columns)
+    cdef const double* weights = bind_row_weights(examples.weights, X.n_rows)
+    cdef Counters* counters = bind_counters(state)
+    require(scaling.factor != NULL and not X.column_stride, "column statistics")
+    make_room(&X, X.longest, owned)
     with nogil:
-        observe_all(X, weights, &columns, progress, reach)
+        observe_all(X, weights, &scaling, counters)
 
 
-def rescale(state, const int32_t[::1] columns, bint may_center, int keep):
+def rescale(state, bint keep_function):
     cdef Weights w = bind_weights(state)
-    cdef Columns c = bind_columns(state.scaling, w.n_columns)
-    cdef Progress* progress = bind_progress(state)
-    cdef bint finite = True, every = columns is None
-    cdef Py_ssize_t i, n = w.n_columns if every else columns.shape[0]
+    cdef Scaling scaling = bind_scaling(state.scaling, w.n_columns)
+    cdef Counters* counters = bind_counters(state)
+    cdef Keep keep = KEEP_FUNCTION if keep_function else KEEP_STANDARDIZED
+    cdef bint finite = True
+    cdef Py_ssize_t j
+    require(scaling.factor != NULL, "column statistics")
     with nogil:
-        for i in range(n):
-            finite &= rescale_column(
-                &c, &w, progress, i if every else columns[i], may_center, <Keep>keep
-            )
-    return finite
+        for j in range(w.n_columns):
+            finite &= rescale_column(&scaling, &w, counters, j, keep)
+    if not finite:
+        raise OverflowError
 
 
-def penalty(state, double l1, double l2):
-    cdef Weights w = bind_weights(state)
-    cdef Progress* progress = bind_progress(state)
-    cdef double total
-    with nogil:
-        total = sum_penalty(&w, progress, l1, l2)
-    return total
-
-
-def publish(state, const int32_t[::1] columns, double[:, :] coef, double[::1] intercept):
+def publish(state, double[:, :] coef, double[::1] intercept):
     cdef Weights w = bind_weights(state), out = bind_table(coef, intercept, w.by_column)
-    cdef Progress* progress = bind_progress(state)
-    cdef const int32_t* chosen = NULL
-    cdef Reader scaled
-    if columns is not None:
-        chosen = first_int(columns)
-    memset(&scaled, 0, sizeof(scaled))
-    scaled.n_columns, scaled.sparse = w.n_columns, w.by_column
-    if state.scaling is not None:
-        bind_scaling(&scaled, state.scaling)
-    require(out.n_outputs == w.n_outputs and (columns is None or w.by_column), "layouts")
-    require(out.n_columns == (w.n_columns if columns is None else columns.shape[0]), "widths")
+    cdef Scaling scaling = bind_scaling(state.scaling, w.n_columns)
+    cdef Counters* counters = bind_counters(state)
+    require(out.n_outputs == w.n_outputs and out.n_columns == w.n_columns, "tables")
     with nogil:
-        publish_all(&w, progress, &scaled, chosen, &out)
+        publish_weights(&w, counters, &scaling, &out)
+        publish_bias(&w, counters, &scaling, out.bias)
 
 
 def score(rows, double[:, :] coef, double[::1] intercept, double[:, ::1] z, int16_t[::1] labels):
     cdef list owned = []
-    cdef Reader X = bind_rows(rows, None, owned, True)
-    cdef Weights w = bind_table(coef, intercept, X.sparse)
+    cdef Weights w = bind_table(coef, intercept, rows.sparse)
+    cdef Table table = Table(w.stored, w.bias, w.n_outputs, w.n_columns, w.stride)
+    cdef Reader X = bind_matrix(rows, w.n_columns)
     cdef int16_t* chosen = <int16_t*>bind_labels(labels, X.n_rows)
-    cdef Py_ssize_t size = room_for_tiles(&w) if X.column_stride else room_to_score(&w)
-    cdef double* room = <double*>scratch(owned, size)
+    cdef double* room = numbers(owned, w.n_outputs + 3)
     cdef double* scores = NULL
-    cdef bint finite
-    require(w.n_columns == X.n_columns and X.n_rows > 0, "widths")
+    cdef bint finite, in_blocks = X.column_stride or (not X.sparse and w.n_outputs > 1)
+    cdef Block block
+    make_room(&X, X.longest, owned)
     if chosen == NULL:
         require(z is not None and z.shape[0] == X.n_rows and z.shape[1] == w.n_outputs, "scores")
         scores = &z[0, 0]
+    if in_blocks:
+        make_block(&block, &X, &table, sizeof(double), False, owned)
     with nogil:
-        finite = score_all(&X, &w, room, scores, chosen)
+        if in_blocks:
+            finite = score_blocks(&X, &block, &table, scores, chosen)
+        else:
+            finite = score_all(&X, &w, room, scores, chosen)
     return finite
 
 
+def probabilities(loss, const double[:, ::1] z):
+    cdef list owned = []
+    cdef Py_ssize_t i, n_outputs = z.shape[1]
+    result = np.empty((z.shape[0], max(n_outputs, 2)))
+    cdef double[:, ::1] p = result
+    cdef double* room = numbers(owned, 3 * p.shape[1])
+    cdef Loss code = loss.code
+    with nogil:
+        for i in range(z.shape[0]):
+            row_probabilities(code, n_outputs, &z[i, 0], room, &p[i, 0])
+    return result
+
+
 def shuffle(int32_t[::1] order, generator):
-    source = generator._bit_generator
-    cdef bitgen_t* bits = <bitgen_t*>PyCapsule_GetPointer(source.capsule, "BitGenerator")
+    cdef bitgen_t* bits = bind_generator(generator)
     cdef Py_ssize_t last = order.shape[0] - 1
     while last > 0:
         with nogil:
@@ -180,7 +231,8 @@ def shuffle(int32_t[::1] order, generator):
 
 def stage_moments(examples, const double[::1] pivot, Py_ssize_t first_class, double[:, ::1] out):
     cdef list owned = []
-    cdef Reader X = bind_rows(examples.rows, None, owned)
+    cdef Reader X = bind_matrix(examples.rows, pivot.shape[0])
+    make_room(&X, X.longest, owned)
     cdef const int16_t* labels = bind_labels(examples.labels, X.n_rows)
     cdef const double* weights = bind_row_weights(examples.weights, X.n_rows)
     cdef Py_ssize_t i, j, d = X.n_columns, n_outputs = out.shape[1] - d - 1
@@ -230,5 +282,28 @@ def inspect_compressed(const Index[::1] indptr, const Index[::1] indices, Py_ssi
     return bad_line, longest, descents == 0
 
 
-def cpu_variants():
-    return ["baseline", "avx2"] if has_avx2() else ["baseline"]
+def mark_columns(const Index[::1] indices, uint8_t[::1] used):
+    cdef Py_ssize_t p
+    with nogil:
+        for p in range(indices.shape[0]):
+            used[at_most(indices[p], used.shape[0] - 1)] = True
+
+
+def penalty(state, settings):
+    cdef list owned = []
+    cdef Job job
+    bind_state(&job, state, settings, owned)
+    return current_penalty(&job)
+
+
+def describe_loss(name):
+    cdef int code
+    for code in range(N_LOSSES):
+        traits = <object>traits_of(<Loss>code)
+        if traits.pop("name") == name.encode():
+            return traits | {"code": code}
+    raise KeyError(name)
+
+
+def widest_variant():
+    return cpu_level()

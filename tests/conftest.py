@@ -1,8 +1,6 @@
 from collections import defaultdict
 from pathlib import Path
-from random import Random
-from types import SimpleNamespace
-
+import numpy as np
 import pytest
 from hypothesis import Phase, settings
 
@@ -52,7 +50,6 @@ def backend(request):
 
 
 @pytest.fixture(autouse=True)
-def repeatable_fresh_seeds(monkeypatch):
+def repeatable_fresh_seeds():
     """`random_state=None` still draws a new seed for each fit, but the same ones in every run."""
-    source = SimpleNamespace(urandom=Random(0).randbytes)
-    monkeypatch.setattr("linclass._training.randomness.os", source)
+    np.random.seed(0)  # noqa: NPY002

@@ -14,7 +14,7 @@ from scipy import sparse
 
 import linclass
 from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron
-from linclass._storage.layout import VERSION
+from linclass._storage.schema import VERSION
 
 FOLDER = Path(__file__).parent / "data" / "models"
 X = np.round(5 * np.sin(np.arange(120.0) ** 2).reshape(30, 4), 2)

@@ -2,6 +2,12 @@
 #
 # The structs borrow: the caller keeps the arrays alive. Scratch space is added to `owned`.
 
+cdef Counters NO_COUNTERS
+COUNTERS = tuple(<object>NO_COUNTERS)
+SCALING_LINES = ("count", "pivot", "total", "squares", "center", "factor")
+BLOCK_ROWS = BLOCK
+
+
 cdef int require(bint condition, str what) except -1:
     if not condition:
         raise ValueError(f"The kernel got mismatched {what}.")
@@ -16,8 +22,12 @@ cdef void* scratch(list owned, Py_ssize_t size) except NULL:
     return <void*>((<size_t>cnp.PyArray_DATA(array) + CACHE_LINE) & ~(<size_t>CACHE_LINE - 1))
 
 
-cdef double* room_for_two_rows(list owned, Py_ssize_t capacity) except NULL:
-    return <double*>scratch(owned, 2 * (capacity * sizeof(double) + CACHE_LINE))
+cdef double* numbers(list owned, Py_ssize_t count) except NULL:
+    return <double*>scratch(owned, count * sizeof(double))
+
+
+cdef Py_ssize_t whole_blocks(Py_ssize_t count) noexcept nogil:
+    return (count + BLOCK - 1) // BLOCK * BLOCK
 
 
 cdef size_t table_size(const Weights* w) noexcept:
@@ -41,105 +51,113 @@ cdef bint bind_values(Reader* X, cnp.ndarray values) noexcept:
     return cnp.PyArray_ISBEHAVED_RO(values)
 
 
-cdef const void* bind_indices(cnp.ndarray array, Py_ssize_t itemsize) except? NULL:
-    require(
-        cnp.PyArray_ISCARRAY_RO(array) and cnp.PyArray_ISSIGNED(array)
-        and cnp.PyArray_ITEMSIZE(array) == itemsize, "index types",
+cdef bint is_vector_of_indices(cnp.ndarray array, Py_ssize_t itemsize) noexcept:
+    return (
+        cnp.PyArray_ISCARRAY_RO(array) and cnp.PyArray_NDIM(array) == 1
+        and cnp.PyArray_ISSIGNED(array) and cnp.PyArray_ITEMSIZE(array) == itemsize
     )
-    return cnp.PyArray_DATA(array)
 
 
-cdef int bind_scaling(Reader* X, scaling) except -1:
-    cdef Columns columns = bind_columns(scaling, X.n_columns)
-    cdef const int32_t[::1] centred
-    X.center, X.factor = columns.center, columns.factor
-    if X.sparse:
-        centred = scaling.centred
-        X.centred, X.n_centred = first_int(centred), centred.shape[0]
-    return 0
+cdef bint bind_compressed(Reader* X, cnp.ndarray values, cnp.ndarray indices, cnp.ndarray indptr
+                          ) noexcept:
+    X.sparse, X.long_indices = True, cnp.PyArray_ITEMSIZE(indptr) == 8
+    X.indices, X.indptr = cnp.PyArray_DATA(indices), cnp.PyArray_DATA(indptr)
+    X.n_stored = min(cnp.PyArray_SIZE(values), cnp.PyArray_SIZE(indices))
+    return (
+        bind_values(X, values) and cnp.PyArray_IS_C_CONTIGUOUS(values)
+        and is_vector_of_indices(indices, 8 if X.long_indices else 4)
+        and is_vector_of_indices(indptr, 8 if X.long_indices else 4)
+        and cnp.PyArray_SIZE(indptr) == X.n_rows + 1
+    )
 
 
-cdef Reader bind_rows(rows, scaling, list owned, bint any_order=False) except *:
+cdef Reader bind_matrix(rows, Py_ssize_t n_columns) except *:
+    """For weights over this many columns. It has no room for a row yet."""
     cdef Reader X
-    memset(&X, 0, sizeof(X))
-    X.n_rows, X.n_columns = rows.shape
-    X.sparse = rows.sparse
+    cdef const int32_t[::1] slots
     cdef cnp.ndarray values = rows.values
-    require(bind_values(&X, values), "values")
-    if not cnp.PyArray_IS_C_CONTIGUOUS(values):
-        require(any_order and not X.sparse and values.strides[0] == X.itemsize, "strides")
-        X.column_stride = values.strides[1] // X.itemsize
-    if scaling is not None:
-        bind_scaling(&X, scaling)
-    if X.sparse:
-        X.long_indices = rows.indptr.itemsize == 8
-        X.indptr = bind_indices(rows.indptr, 8 if X.long_indices else 4)
-        X.indices = bind_indices(rows.indices, 8 if X.long_indices else 4)
-        X.capacity = rows.longest + X.n_centred
-        X.columns = <int32_t*>scratch(owned, X.capacity * sizeof(int32_t))
+    memset(&X, 0, sizeof(X))
+    X.n_rows, X.n_slots = rows.shape
+    X.n_columns, X.longest = n_columns, rows.longest
+    if rows.sparse:
+        require(bind_compressed(&X, values, rows.indices, rows.indptr), "sparse arrays")
     else:
-        X.capacity = X.n_columns
-    X.values = room_for_two_rows(owned, X.capacity)
+        require(bind_values(&X, values), "values")
+        if not cnp.PyArray_IS_C_CONTIGUOUS(values):
+            require(values.strides[0] == X.itemsize, "strides")
+            X.column_stride = values.strides[1] // X.itemsize
+    if rows.slots is None:
+        require(X.n_slots == n_columns, "widths")
+    else:
+        slots = rows.slots
+        require(X.sparse and slots.shape[0] == X.n_slots, "slots")
+        X.slots = &slots[0]
     return X
 
 
-cdef Columns bind_columns(scaling, Py_ssize_t n_columns) except *:
+cdef Py_ssize_t count_values(const Reader* X) noexcept:
+    if not X.sparse:
+        return X.n_rows * X.n_columns
+    return at_most(index_at(X, X.indptr, X.n_rows) - index_at(X, X.indptr, 0), X.n_stored)
+
+
+cdef int make_room(Reader* X, Py_ssize_t count, list owned) except -1:
+    """For a converted row of this many values."""
+    X.values = numbers(owned, count + BLOCK)
+    if X.sparse:
+        X.columns = <int32_t*>scratch(owned, count * sizeof(int32_t))
+    return 0
+
+
+cdef Scaling bind_scaling(scaling, Py_ssize_t n_columns) except *:
+    cdef Scaling c
+    memset(&c, 0, sizeof(c))
+    if scaling is None:
+        return c
     cdef double[:, ::1] table = scaling.table
-    require(table.shape[0] == 6 and table.shape[1] == n_columns, "column statistics")
-    return Columns(
-        &table[0, 0], &table[1, 0], &table[2, 0], &table[3, 0], &table[4, 0], &table[5, 0]
+    cdef int32_t[::1] listed = scaling.listed
+    require(table.shape[0] == len(SCALING_LINES), "column statistics")
+    require(table.shape[1] == n_columns == listed.shape[0] - 1, "column statistics")
+    return Scaling(
+        &table[0, 0], &table[1, 0], &table[2, 0], &table[3, 0], &table[4, 0], &table[5, 0],
+        &listed[0], scaling.may_center,
     )
+
+
+cdef void read_through(Reader* X, const Scaling* scaling) noexcept:
+    X.center, X.factor = scaling.center, scaling.factor
+    if X.sparse and scaling.factor != NULL:
+        X.centred, X.n_centred = scaling.listed + 1, scaling.listed[0]
 
 
 cdef Weights bind_table(double[:, :] table, double[::1] bias, bint by_column) except *:
     cdef Weights w
+    memset(&w, 0, sizeof(w))
     w.by_column, w.n_outputs, w.n_columns = by_column, table.shape[0], table.shape[1]
-    require(bias.shape[0] == w.n_outputs > 0, "biases")
+    require(bias.shape[0] == w.n_outputs > 0 and w.n_columns > 0, "biases")
     require(line_length(&w) < 2 or table.strides[not by_column] == sizeof(double), "layouts")
     w.stride = table.strides[by_column] // sizeof(double) if line_count(&w) > 1 else 0
-    w.stored, w.bias = &table[0, 0] if w.n_columns else NULL, &bias[0]
-    w.lag = w.bias_sum = w.softened = NULL
-    w.ignores_ties = False
+    w.stored, w.bias = &table[0, 0], &bias[0]
     return w
-
-
-cdef Weights bind_twin(const Weights* w, table, bias) except *:
-    cdef Weights twin = bind_table(table, bias, w.by_column)
-    require(
-        twin.n_outputs == w.n_outputs and twin.n_columns == w.n_columns
-        and twin.stride == w.stride, "tables",
-    )
-    return twin
 
 
 cdef Weights bind_weights(state) except *:
     cdef Weights sums, w = bind_table(state.stored, state.bias, state.by_column)
-    if state.lag is not None:
-        sums = bind_twin(&w, state.lag, state.bias_sum)
-        w.lag, w.bias_sum = sums.stored, sums.bias
+    if state.sum_offset is not None:
+        sums = bind_table(state.sum_offset, state.bias_sum, w.by_column)
+        require(table_size(&sums) == table_size(&w) and sums.stride == w.stride, "tables")
+        w.sum_offset, w.bias_sum = sums.stored, sums.bias
     return w
 
 
-cdef Progress* bind_progress(state) except NULL:
+cdef Counters* bind_counters(state) except NULL:
     cdef Py_buffer view
-    PyObject_GetBuffer(state.progress, &view, PyBUF_WRITABLE)
-    cdef Progress* progress = <Progress*>view.buf
+    PyObject_GetBuffer(state.counters, &view, PyBUF_WRITABLE)
+    cdef Counters* counters = <Counters*>view.buf
     cdef Py_ssize_t size = view.len
     PyBuffer_Release(&view)
-    require(size == sizeof(Progress), "counters")
-    return progress
-
-
-cdef Settings bind_settings(settings) except *:
-    return Settings(
-        settings.rule, settings.automatic, settings.fit_intercept,
-        settings.eta, settings.power, settings.margin, settings.l1, settings.l2,
-    )
-
-
-cdef const int32_t* first_int(const int32_t[::1] array) noexcept:
-    """Not NULL even for an empty array, where it is never read."""
-    return &array[0] if array.shape[0] else <const int32_t*>&NOTHING
+    require(size == sizeof(Counters), "counters")
+    return counters
 
 
 cdef const double* bind_row_weights(const double[::1] row_weights, Py_ssize_t n) except? NULL:
@@ -156,53 +174,121 @@ cdef const int16_t* bind_labels(const int16_t[::1] labels, Py_ssize_t n) except?
     return &labels[0]
 
 
-cdef int call_watch(PyObject* watch, const char* method) except -1 nogil:
+cdef bitgen_t* bind_generator(generator) except NULL:
+    return <bitgen_t*>PyCapsule_GetPointer(generator._bit_generator.capsule, "BitGenerator")
+
+
+cdef int pulse(PyObject* watch) except -1 nogil:
     with gil:
-        getattr(<object>watch, method.decode())()
+        (<object>watch).pulse()
     return 0
 
 
-cdef int start_job(Job* job, settings, state, list owned) except -1:
-    """Bind the learner's half of a job, whose reader is already set."""
-    job.settings, job.weights = bind_settings(settings), bind_weights(state)
-    job.progress = bind_progress(state)[0]
-    if job.settings.rule == JOINT_PERCEPTRON and job.weights.n_outputs == 1:
-        job.settings.rule = PERCEPTRON  # Two classes need no joint rule.
-    require(job.weights.n_columns == job.X.n_columns, "widths")
-    require(job.weights.by_column == job.X.sparse, "layouts")
-    cdef Py_ssize_t count = job.weights.n_outputs, room = (count + 7) // 8 * 8
-    cdef double* numbers = <double*>scratch(owned, 6 * room * sizeof(double))
-    job.outputs = Outputs(
-        count, state.first_class, numbers, numbers + room, numbers + 2 * room, numbers + 3 * room
+cdef int bind_rule(Job* job, settings, Py_ssize_t n_outputs, list owned) except -1:
+    """Start a job with these settings."""
+    cdef Py_ssize_t room = whole_blocks(n_outputs)
+    memset(job, 0, sizeof(Job))
+    job.settings = Settings(
+        settings.automatic, settings.fit_intercept,
+        settings.eta, settings.power, settings.l1, settings.l2 or 0.0,
     )
-    fill(job.outputs.unlogged, count, 1.0)
-    job.gradient.losses_before, job.gradient.losses_after = numbers + 4 * room, numbers + 5 * room
-    job.tally.finite = True
-    if not job.X.sparse and (job.settings.l1 or job.progress.threshold):
-        job.weights.softened = <double*>scratch(owned, table_size(&job.weights))
+    job.z = numbers(owned, 6 * room)
+    job.errors, job.costs = job.z + room, job.z + 2 * room
+    job.gradient.costs_before, job.gradient.costs_after = job.z + 3 * room, job.z + 4 * room
+    cdef double margin = settings.margin
+    job.outputs = Outputs(
+        settings.loss.code, n_outputs, n_outputs == 1, 1,
+        margin, job.settings.automatic and margin > 0.0, job.z + 5 * room,
+    )
+    fill(job.outputs.unlogged, n_outputs, 1.0)
+    require(n_outputs > 1 or not traits_of(job.outputs.loss).joint, "loss and outputs")
+    job.tally.finite, job.weight_unit = True, 1.0
     return 0
 
 
-cdef int bind_gradient(Job* job, gradient) except -1:
-    cdef Weights twin = bind_twin(&job.weights, gradient.table, gradient.bias)
-    cdef int32_t[::1] touched
-    cdef uint8_t[::1] marks
-    job.gradient.table, job.gradient.bias = twin.stored, twin.bias
-    if job.X.sparse:
-        touched, marks = gradient.touched, gradient.marks
-        require(touched.shape[0] > marks.shape[0] == twin.n_columns, "gradients")
-        job.gradient.touched, job.gradient.marks = &touched[0], &marks[0]
+cdef int bind_state(Job* job, state, settings, list owned) except -1:
+    """Start a job on this state's weights."""
+    cdef Weights w = bind_weights(state)
+    bind_rule(job, settings, w.n_outputs, owned)
+    job.weights, job.counters, job.outputs.first_class = w, bind_counters(state)[0], state.first_class
+    job.scaling = bind_scaling(state.scaling, w.n_columns)
+    if not w.by_column and (job.settings.l1 or job.counters.threshold):
+        job.weights.softened = <double*>scratch(owned, table_size(&w))
     return 0
 
 
-cdef Job bind_job(examples, settings, state, watch, list owned) except *:
-    cdef Job job
-    memset(&job, 0, sizeof(job))
-    job.X = bind_rows(examples.rows, state.scaling, owned)
+cdef int bind_examples(
+    Job* job, examples, Py_ssize_t n_columns, Py_ssize_t spare, watch, list owned
+) except -1:
+    """With room for `spare` more centred columns than there are now."""
+    job.X = bind_matrix(examples.rows, n_columns)
+    require(not job.X.column_stride, "layouts")
+    read_through(&job.X, &job.scaling)
+    make_room(&job.X, job.X.longest + min(job.X.n_centred + spare, n_columns), owned)
     job.length = job.X.n_rows
     job.labels = bind_labels(examples.labels, job.length)
     job.row_weights = bind_row_weights(examples.weights, job.length)
-    start_job(&job, settings, state, owned)
-    job.watch, job.call, job.last_pulse = <PyObject*>watch, call_watch, monotonic()
-    job.rows_per_check = (1 << 19) // ((job.X.capacity + 8) * job.outputs.count)
-    return job
+    job.watch, job.pulse, job.last_pulse = <PyObject*>watch, pulse, monotonic()
+    job.rows_per_check = (1 << 19) // ((job.X.longest + 8) * job.outputs.count)
+    return 0
+
+
+cdef int make_gradient(Job* job, list owned) except -1:
+    cdef Weights* w = &job.weights
+    job.gradient.table = <double*>scratch(owned, table_size(w))
+    job.gradient.bias = numbers(owned, w.n_outputs)
+    if w.by_column:
+        job.gradient.touched = <int32_t*>scratch(owned, (w.n_columns + 1) * sizeof(int32_t))
+        job.gradient.marks = <uint8_t*>scratch(owned, w.n_columns)
+    return 0
+
+
+cdef Stream bind_stream(state, settings, double[::1] class_weights, list owned) except *:
+    cdef double[::1] totals = state.class_totals
+    cdef Stream stream
+    memset(&stream, 0, sizeof(stream))
+    stream.n_classes, stream.class_totals = totals.shape[0], &totals[0]
+    stream.balanced = settings.class_weight == "balanced"
+    if stream.balanced:
+        stream.class_weights = numbers(owned, stream.n_classes)
+    elif class_weights is not None:
+        require(class_weights.shape[0] == stream.n_classes, "class weights")
+        stream.class_weights = &class_weights[0]
+    return stream
+
+
+cdef int make_block(
+    Block* block, const Reader* X, const Table* table, Py_ssize_t itemsize, bint learns, list owned
+) except -1:
+    """Room for a block of these rows, in numbers of this size."""
+    cdef Py_ssize_t j, line = BLOCK * itemsize, n_lines = max(table.n_outputs, <Py_ssize_t>BLOCK)
+    memset(block, 0, sizeof(Block))
+    block.padded = whole_blocks(table.n_outputs if X.sparse else X.n_columns)
+    cdef char* room = <char*>scratch(owned, line * (4 + 3 * n_lines + 2 * block.padded))
+    block.labels, block.weights, block.norms = room, room + line, room + 2 * line
+    block.due, block.scores = room + 3 * line, room + 4 * line
+    block.errors, block.costs = room + (4 + n_lines) * line, room + (4 + 2 * n_lines) * line
+    block.by_row = room + (4 + 3 * n_lines) * line
+    block.by_column = <char*>block.by_row + block.padded * line
+
+    cdef double* center = numbers(owned, 2 * whole_blocks(X.n_columns))
+    cdef double* factor = center + whole_blocks(X.n_columns)
+    for j in range(X.n_columns):
+        center[j] = 0.0 if X.factor == NULL else X.center[j]
+        factor[j] = 1.0 if X.factor == NULL else X.factor[j]
+    block.center, block.factor = center, factor
+    if X.sparse:
+        block.entries = <Entry*>scratch(owned, BLOCK * (X.longest + X.n_centred) * sizeof(Entry))
+        block.absent = <uint8_t*>memset(scratch(owned, X.n_columns), True, X.n_columns)
+    elif not X.column_stride:
+        block.to_fetch = BLOCK * ((X.n_columns * X.itemsize + CACHE_LINE - 2) // CACHE_LINE + 1)
+        block.pace = block.to_fetch // count_fetches(table, learns) + 1
+    return 0
+
+
+cdef object tally_of(const Job* job):
+    cdef Py_ssize_t k
+    costs = [job.costs[k] for k in range(job.outputs.count)]
+    if not (job.tally.finite and are_finite(job.costs, job.outputs.count)):
+        raise OverflowError
+    return Tally(costs, job.tally.weight, job.tally.diverged, job.tally.penalty)

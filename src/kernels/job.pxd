@@ -4,15 +4,16 @@ from cpython.ref cimport PyObject
 from cpython.time cimport monotonic
 from libc.stdint cimport int16_t, int32_t, uint8_t
 
+from kernels.counters cimport Counters
+from kernels.losses cimport Outputs
 from kernels.rows cimport Reader, prefetch_row, prefetch_row_bounds
-from kernels.rules cimport Outputs, Rule
+from kernels.scaling cimport Scaling
 from kernels.shims cimport check_index, prefetch
-from kernels.weights cimport Progress, Weights
+from kernels.weights cimport Weights
 
 cdef struct Settings:
-    Rule rule
     bint automatic, fit_intercept
-    double eta, power, margin, l1, l2
+    double eta, power, l1, l2
 
 cdef struct Gradient:
     # Laid out like the weights, and all zero between batches.
@@ -23,30 +24,37 @@ cdef struct Gradient:
     uint8_t* marks
     Py_ssize_t n_touched
     # One number per output, twice.
-    double* losses_before
-    double* losses_after
+    double* costs_before
+    double* costs_after
 
 cdef struct Tally:
-    double weight
-    Py_ssize_t mistakes
+    double weight, penalty
     bint finite, diverged
 
 cdef struct Job:
     Reader X
     const int16_t* labels
     const double* row_weights  # NULL for all ones
+    double weight_unit  # Blocks multiply the weights by this, to bring them within range.
     const int32_t* order  # NULL for the rows as given
     Py_ssize_t length, batch_size
     Settings settings
     Weights weights
-    Progress progress
+    Scaling scaling
+    Counters counters
     Outputs outputs
+    # A number per output.
+    double* z
+    double* errors
+    double* costs
     Gradient gradient
     Tally tally
     uint8_t* mistaken  # NULL, or a flag per position for threads to share
+    # Only the rows' own columns can be undone. A step that would change the others must fail.
+    bint confined
     # The way back to Python: a linclass._threads.Watch, or NULL.
     PyObject* watch
-    int (*call)(PyObject* watch, const char* method) except -1 nogil
+    int (*pulse)(PyObject* watch) except -1 nogil
     Py_ssize_t rows_per_check, rows_to_check
     double last_pulse
 
@@ -55,7 +63,7 @@ cdef inline int stay_responsive(Job* job) except -1 nogil:
     """Let Python answer Ctrl-C every 40 ms. Sooner would mean queueing for the GIL."""
     job.rows_to_check = job.rows_per_check
     if job.watch != NULL and monotonic() - job.last_pulse > 0.04:
-        job.call(job.watch, "pulse")
+        job.pulse(job.watch)
         job.last_pulse = monotonic()
     return 0
 

@@ -1,9 +1,10 @@
-"""numpy's shuffle, draw for draw, with the draws made in blocks ahead of the swaps."""
+"""The order of the rows: numpy's shuffle, draw for draw, and a stratified one built on it."""
 
 from libc.stdint cimport int32_t, uint32_t
 from numpy.random cimport bitgen_t
 
 from kernels.shims cimport check_index, prefetch
+from kernels.staging cimport BLOCK
 
 cdef enum:
     DRAWS = 128
@@ -32,3 +33,34 @@ cdef inline Py_ssize_t shuffle_down(
             order[last - p], order[picks[p]] = order[picks[p]], order[last - p]
         last -= kept
     return last
+
+
+cdef inline Py_ssize_t run_length(Py_ssize_t n_rows) noexcept nogil:
+    """Consecutive rows are quicker to read, but a table needs many runs to be well mixed."""
+    return max(1, min(n_rows // (BLOCK * 512), 32))
+
+
+cdef inline Py_ssize_t runs_per_stratum(Py_ssize_t n_rows) noexcept nogil:
+    return (n_rows - 1) // (BLOCK * run_length(n_rows)) + 1
+
+
+cdef inline void stratify(
+    int32_t* order, Py_ssize_t n_rows, int32_t* runs, bitgen_t* bits
+) noexcept nogil:
+    """Each block takes a row from every sixteenth of the table, so a sorted one is balanced too."""
+    cdef Py_ssize_t length = run_length(n_rows), n_runs = runs_per_stratum(n_rows)
+    cdef Py_ssize_t turn, i, lane, run, filled = 0
+    cdef int32_t[BLOCK] starts
+    for turn in range(n_runs):
+        runs[turn] = <int32_t>turn
+    shuffle_down(runs, n_runs - 1, 0, bits)
+    for turn in range(n_runs):
+        for lane in range(BLOCK):
+            run = turn + lane * n_runs // BLOCK
+            starts[lane] = <int32_t>(
+                (lane * n_runs + runs[run if run < n_runs else run - n_runs]) * length
+            )
+        for i in range(length):
+            for lane in range(BLOCK):
+                order[filled] = <int32_t>(starts[lane] + i)
+                filled += starts[lane] + i < n_rows

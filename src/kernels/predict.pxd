@@ -1,63 +1,142 @@
-"""Scores and classes from published weights."""
+"""Scores, classes and probabilities from published weights.
 
-from libc.math cimport isfinite
+Rows one by one and rows in blocks add their terms in the same order, so neither the layout of X
+nor its length changes a score.
+"""
+
+from libc.math cimport isfinite, nextafter
 from libc.stdint cimport int16_t
 
-from kernels.lookahead cimport CACHE_LINE, Lookahead
-from kernels.rows cimport Reader, Row, plan_lookahead, prefetch_rows, read_in_turn, read_row
-from kernels.vectors cimport argmax
-from kernels.weights cimport Weights, multiply, multiply_dense
+from kernels.lanes cimport if_less, larger, splat, width
+from kernels.lookahead cimport Lookahead
+from kernels.losses cimport Loss, Outputs, find_errors
+from kernels.products cimport Span, Table, add_scores
+from kernels.rows cimport Reader, Row, plan_lookahead, read_in_turn
+from kernels.shims cimport Doubles
+from kernels.staging cimport BLOCK, Block, all_finite, fetch_coming, stage_columns, stage_rows
+from kernels.vectors cimport STRIDE, fill, first_highest
+from kernels.weights cimport Weights, multiply
 
 
 cdef inline int16_t choose_class(const double* z, Py_ssize_t n_outputs) noexcept nogil:
-    return z[0] >= 0.0 if n_outputs == 1 else <int16_t>argmax(z, n_outputs)
-
-
-cdef inline bint report(
-    const Weights* w, double* z, Py_ssize_t i, double* scores, int16_t* labels
-) noexcept nogil:
-    """Finish row i from its products `z`. False if they are not finite."""
-    cdef Py_ssize_t k
-    cdef double* target = z if scores == NULL else scores + i * w.n_outputs
-    for k in range(w.n_outputs):
-        target[k] = z[k] + w.bias[k]
-    if scores == NULL:
-        labels[i] = choose_class(z, w.n_outputs)
-    return isfinite(target[0]) != 0
-
-
-cdef inline Py_ssize_t room_to_score(const Weights* w) noexcept nogil:
-    return 2 * (w.n_outputs + 3) * sizeof(double)
+    return z[0] >= 0.0 if n_outputs == 1 else <int16_t>first_highest(z, n_outputs)
 
 
 cdef inline bint score_rows(
     Reader* X, const Weights* w, double* room, double* scores, int16_t* labels
 ) noexcept nogil:
     """Fill `scores`, or `labels` if that is NULL. False if a score is not finite."""
-    cdef Py_ssize_t r, i = 0
+    cdef Py_ssize_t i, k
     cdef bint finite = True
     cdef double lone = 0.0
     cdef double* z = &lone if w.n_outputs == 1 else room
-    cdef (const double*)[2] x
-    cdef (double*)[2] pair = [room, room + w.n_outputs + 3]
-    cdef (double*)[2] buffers = [X.values, X.values + (X.capacity + 7) // 8 * 8]
+    cdef double* target
     cdef Row row
     cdef Lookahead ahead
     plan_lookahead(X, &ahead, w.n_outputs, False)
-    if w.n_outputs > 1:
-        ahead.pace = min(2 * ahead.pace, <Py_ssize_t>CACHE_LINE)
-    # Many classes wait on their weights, so two rows share each load.
-    while not X.sparse and w.n_outputs > 1 and i + 2 <= X.n_rows:
-        prefetch_rows(X, i + X.distance + 1, 2)
-        for r in range(2):
-            X.values = buffers[r]
-            x[r] = read_row(X, i + r).values
-        multiply_dense(w, w.stored, x, 2, pair, &ahead)
-        for r in range(2):
-            finite &= report(w, pair[r], i + r, scores, labels)
-        i += 2
-    for i in range(i, X.n_rows):
+    for i in range(X.n_rows):
         row = read_in_turn(X, i)
         multiply(w, w.stored, 0.0, &row, z)
-        finite &= report(w, z, i, scores, labels)
+        target = z if scores == NULL else scores + i * w.n_outputs
+        for k in range(w.n_outputs):
+            target[k] = z[k] + w.bias[k]
+        if scores == NULL:
+            labels[i] = choose_class(z, w.n_outputs)
+        finite &= isfinite(target[0]) != 0
     return finite
+
+
+cdef inline void multiply_block(const Reader* X, Block* block, const Table* table) noexcept nogil:
+    """In the order of `dot_four`, or for one output in that of `dot`."""
+    cdef double* z = <double*>block.scores
+    cdef double* s = <double*>block.errors
+    cdef Py_ssize_t i, j, d = table.n_columns, n_sums = STRIDE if table.n_outputs == 1 else 4
+    cdef Py_ssize_t in_sums = d // 4 * 4 if d >= STRIDE else 0
+    cdef Span columns
+    fill(z, table.n_outputs * BLOCK, 0.0)
+    fill(s, STRIDE * BLOCK * (table.n_outputs == 1), 0.0)
+    for j in range(n_sums + d - in_sums if in_sums else 1):
+        if not in_sums:
+            columns = Span(0, d, 1)
+        elif j < n_sums:
+            columns = Span(j, in_sums, n_sums)
+        else:
+            columns = Span(in_sums + j - n_sums, d, d)
+        if table.n_outputs == 1 and in_sums and j < n_sums:
+            add_scores(X, block, table, columns, <Doubles*>(s + j * BLOCK))
+        else:
+            add_scores(X, block, table, columns, <Doubles*>z)
+        if table.n_outputs == 1 and j == n_sums - 1:
+            for i in range(4 * BLOCK):
+                s[i] = (s[i] + s[4 * BLOCK + i]) + (s[8 * BLOCK + i] + s[12 * BLOCK + i])
+            for i in range(BLOCK):
+                z[i] = (s[i] + s[2 * BLOCK + i]) + (s[BLOCK + i] + s[3 * BLOCK + i])
+    for j in range(table.n_outputs):
+        for i in range(BLOCK):
+            z[j * BLOCK + i] += (<double*>table.bias)[j]
+
+
+cdef inline void choose_classes(const Doubles* z, Py_ssize_t n_outputs, Doubles* out
+                                ) noexcept nogil:
+    """`choose_class`, for the rows of a block."""
+    cdef Py_ssize_t k, v, per_block = BLOCK // width(z)
+    cdef Doubles top, zero = splat(z[0], 0.0)
+    for v in range(per_block):
+        top = z[v]
+        out[v] = if_less(top, zero, zero, splat(top, n_outputs == 1))
+        for k in range(1, n_outputs):
+            out[v] = if_less(top, z[k * per_block + v], splat(top, k), out[v])
+            top = larger(top, z[k * per_block + v])
+
+
+cdef inline bint score_blocks(
+    Reader* X, Block* block, const Table* table, double* scores, int16_t* labels
+) noexcept nogil:
+    """`score_rows`, for dense rows with many outputs or stored by column."""
+    cdef const double* z = <double*>block.scores
+    cdef Py_ssize_t r, k, start = 0
+    cdef bint finite = True
+    while start < X.n_rows:
+        block.size, block.fetched = min(<Py_ssize_t>BLOCK, X.n_rows - start), 0
+        for r in range(BLOCK):
+            block.rows[r], block.coming[r] = start + min(r, block.size - 1), start + BLOCK + r
+        if X.column_stride:
+            stage_columns(X, block)
+        else:
+            stage_rows(X, block, <Doubles*>block.norms)
+        multiply_block(X, block, table)
+        while block.fetched < block.to_fetch:
+            fetch_coming(X, block)
+        finite &= all_finite(<const Doubles*>z)
+        if scores == NULL:
+            choose_classes(<const Doubles*>z, table.n_outputs, <Doubles*>block.labels)
+        for r in range(block.size):
+            if scores == NULL:
+                labels[start + r] = <int16_t>(<double*>block.labels)[r]
+            for k in range(table.n_outputs * (scores != NULL)):
+                scores[(start + r) * table.n_outputs + k] = z[k * BLOCK + r]
+        start += BLOCK
+    return finite
+
+
+cdef inline void find_probabilities(
+    Loss loss, Py_ssize_t n_outputs, const double* z, double* room, double* p
+) noexcept nogil:
+    """A row's activations over their sum. With no class as the target, errors are -activations."""
+    cdef Py_ssize_t k, chosen = choose_class(z, n_outputs), n = max(n_outputs, 2)
+    cdef double total = 0.0
+    # Far below zero an activation is exponential, so a shift changes no ratio and stops underflow.
+    cdef double shift = min(z[chosen] + 40.0, 0.0) if n_outputs > 1 else 0.0
+    cdef Outputs classes = Outputs(loss, n, 0, 1, 0.0, False, room + 2 * n)
+    for k in range(n):
+        room[k] = z[k] - shift if n_outputs > 1 else (2 * k - 1) * z[0]
+        room[n + k], room[2 * n + k] = 0.0, 1.0
+    find_errors(&classes, <double>-1.0, <double>1.0, room, p, room + n)
+    for k in range(n):
+        total -= p[k]
+    for k in range(n):
+        p[k] = (0.0 - p[k]) / total
+    # Saturation and rounding make ties, which must go to the class that is predicted.
+    for k in range(n):
+        if k != chosen and p[k] >= p[chosen] and (k < chosen or z[k % n_outputs] != z[chosen]):
+            p[k] = nextafter(p[chosen], 0.0)

@@ -1,12 +1,12 @@
 """Reading X: any dtype, dense or CSR, comes out as a Row of doubles, standardized if asked."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from kernels.lookahead cimport CACHE_LINE, Lookahead, aim_at, fetch_some, fetch_uneven
 from kernels.shims cimport (
     Quad, check_index, load, minus, prefetch, product, quad, store, widen_bytes,
 )
-from kernels.vectors cimport BLOCK, clamp
+from kernels.vectors cimport STRIDE
 
 ctypedef fused Number:
     double
@@ -24,6 +24,7 @@ cdef struct Row:
     bint sparse
     const double* values
     const int32_t* columns
+    uint32_t last_column
     Py_ssize_t size
     Lookahead* ahead  # For the loops over this row to advance, or NULL.
 
@@ -37,17 +38,20 @@ cdef struct Reader:
     bint long_indices
     const void* indices
     const void* indptr
-    # x becomes (x - center) * factor, cut off at ±reach if reach is not 0.
+    Py_ssize_t n_stored
+    # NULL, or for each of the matrix's columns its place among the `n_columns` that are in use.
+    const int32_t* slots
+    Py_ssize_t n_slots
+    # x becomes (x - center) * factor.
     const double* center
     const double* factor
-    double reach
     # A sparse row gets an entry for each of these columns, as centring moves their zeros.
     const int32_t* centred
     Py_ssize_t n_centred
     # Room for one converted row.
     double* values
     int32_t* columns
-    Py_ssize_t capacity
+    Py_ssize_t longest  # The most values that a row stores.
     # How many rows in advance to fetch.
     Py_ssize_t distance
     Lookahead* ahead
@@ -55,6 +59,28 @@ cdef struct Reader:
 
 cdef inline Py_ssize_t index_at(const Reader* X, const void* array, Py_ssize_t i) noexcept nogil:
     return (<const int64_t*>array)[i] if X.long_indices else (<const int32_t*>array)[i]
+
+
+cdef inline Py_ssize_t at_most(Py_ssize_t index, Py_ssize_t limit) noexcept nogil:
+    """Sparse indices were checked, but another thread may since have changed them."""
+    return <Py_ssize_t>min(<uint64_t>index, <uint64_t>limit)
+
+
+cdef inline Py_ssize_t column_of(const Row* row, Py_ssize_t p) noexcept nogil:
+    return min(<uint32_t>row.columns[p], row.last_column)
+
+
+cdef inline Py_ssize_t stored_column(const Reader* X, Py_ssize_t position) noexcept nogil:
+    """Where in the weights the value at this position of a sparse X belongs."""
+    if X.slots != NULL:
+        return X.slots[at_most(index_at(X, X.indices, position), X.n_slots - 1)]
+    return at_most(index_at(X, X.indices, position), X.n_columns - 1)
+
+
+cdef inline Py_ssize_t locate_row(const Reader* X, Py_ssize_t i, Py_ssize_t* start) noexcept nogil:
+    """Find where a sparse row starts, and return its size."""
+    start[0] = at_most(index_at(X, X.indptr, i), X.n_stored)
+    return at_most(index_at(X, X.indptr, i + 1) - start[0], min(X.longest, X.n_stored - start[0]))
 
 
 cdef inline void convert_quad(
@@ -75,11 +101,11 @@ cdef inline void convert(
     Lookahead* ahead,
 ) noexcept nogil:
     cdef Py_ssize_t q, j = 0
-    while j + BLOCK <= n:
+    while j + STRIDE <= n:
         for q in range(4):
             convert_quad(x, j + 4 * q, center, factor, out)
         fetch_some(ahead)
-        j += BLOCK
+        j += STRIDE
     for _ in range(3):
         if j + 4 > n:
             break
@@ -116,9 +142,9 @@ cdef inline void center_sparse(const Reader* X, Row* row) noexcept nogil:
     cdef int32_t column
     cdef double value
     for p in range(row.size + 1):
-        column, value = X.n_columns, 0.0
+        column, value = <int32_t>X.n_columns, 0.0
         if p < row.size:
-            column, value = row.columns[p], row.values[p]
+            column, value = <int32_t>column_of(row, p), row.values[p]
         while c < X.n_centred and X.centred[c] < column:
             X.columns[size], X.values[size] = X.centred[c], -X.center[X.centred[c]]
             size, c = size + 1, c + 1
@@ -131,13 +157,12 @@ cdef inline void center_sparse(const Reader* X, Row* row) noexcept nogil:
 
 
 cdef inline void read_sparse(const Reader* X, Py_ssize_t i, Row* row) noexcept nogil:
-    cdef Py_ssize_t p, start = index_at(X, X.indptr, i)
-    row.size = index_at(X, X.indptr, i + 1) - start
-    check_index(row.size + X.n_centred, X.capacity + 1)
+    cdef Py_ssize_t p, start = 0
+    row.size, row.last_column = locate_row(X, i, &start), <uint32_t>(X.n_columns - 1)
     row.values = as_doubles(X, start, row.size, NULL, X.values + X.n_centred, NULL)
-    if X.long_indices:
+    if X.long_indices or X.slots != NULL:
         for p in range(row.size):
-            X.columns[X.n_centred + p] = <int32_t>(<const int64_t*>X.indices)[start + p]
+            X.columns[X.n_centred + p] = <int32_t>stored_column(X, start + p)
         row.columns = X.columns + X.n_centred
     else:
         row.columns = <const int32_t*>X.indices + start
@@ -145,13 +170,12 @@ cdef inline void read_sparse(const Reader* X, Py_ssize_t i, Row* row) noexcept n
         if X.n_centred:
             center_sparse(X, row)
         for p in range(row.size):
-            X.values[p] = row.values[p] * X.factor[row.columns[p]]
+            X.values[p] = row.values[p] * X.factor[column_of(row, p)]
         row.values = X.values
 
 
 cdef inline Row read_row(Reader* X, Py_ssize_t i) noexcept nogil:
     cdef Row row
-    cdef Py_ssize_t p
     check_index(i, X.n_rows)
     row.sparse = X.sparse
     if X.sparse:
@@ -160,10 +184,6 @@ cdef inline Row read_row(Reader* X, Py_ssize_t i) noexcept nogil:
     else:
         row.size, row.columns, row.ahead = X.n_columns, NULL, X.ahead
         row.values = as_doubles(X, i * X.n_columns, X.n_columns, X.factor, X.values, row.ahead)
-    if X.reach != 0.0:
-        for p in range(row.size):
-            X.values[p] = clamp(row.values[p], -X.reach, X.reach)
-        row.values = X.values
     return row
 
 
@@ -174,31 +194,28 @@ cdef inline void plan_lookahead(
     cdef Py_ssize_t n_loops = 1 if n_outputs == 1 else (n_outputs + 3) // 4 * 4
     X.ahead = ahead
     n_loops += always_steps * (1 + (n_outputs == 1)) + (X.kind != FLOAT64 or X.factor != NULL)
-    X.ahead.pace = min((BLOCK * X.itemsize + n_loops - 1) // n_loops, <Py_ssize_t>CACHE_LINE)
+    X.ahead.pace = min((STRIDE * X.itemsize + n_loops - 1) // n_loops, <Py_ssize_t>CACHE_LINE)
     X.ahead.next = X.ahead.last = X.data
     X.distance = 8 if X.sparse else max(1, min(4096 // (X.n_columns * X.itemsize), 24))
 
 
-cdef inline void prefetch_rows(Reader* X, Py_ssize_t i, Py_ssize_t count) noexcept nogil:
-    """For consecutive dense rows. Past the end, a prefetch is harmless."""
-    aim_at(X.ahead, X.data + i * X.n_columns * X.itemsize, count * X.n_columns * X.itemsize)
-
-
 cdef inline void prefetch_row(Reader* X, Py_ssize_t i) noexcept nogil:
-    cdef Py_ssize_t start, last, index_size = 8 if X.long_indices else 4
+    """A dense row may lie past the end, where a prefetch is harmless."""
+    cdef Py_ssize_t start = 0, last, index_size = 8 if X.long_indices else 4
     cdef const char* indices = <const char*>X.indices
     if X.sparse:
-        start, last = index_at(X, X.indptr, i), index_at(X, X.indptr, i + 1) - 1
+        last = locate_row(X, i, &start) - 1
+        last += start
         fetch_uneven(indices + start * index_size, indices + last * index_size)
         fetch_uneven(X.data + start * X.itemsize, X.data + last * X.itemsize)
     else:
-        prefetch_rows(X, i, 1)
+        aim_at(X.ahead, X.data + i * X.n_columns * X.itemsize, X.n_columns * X.itemsize)
 
 
 cdef inline Row read_in_turn(Reader* X, Py_ssize_t i) noexcept nogil:
     """`read_row`, for a loop over all rows as given."""
     if not X.sparse:
-        prefetch_rows(X, i + X.distance, 1)
+        prefetch_row(X, i + X.distance)
     return read_row(X, i)
 
 

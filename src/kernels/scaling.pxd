@@ -1,30 +1,33 @@
-"""Column statistics, and the passage between standardized weights and the caller's units."""
+"""Column statistics, and the centres and factors that follow from them."""
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, fabs, isfinite, sqrt
+from libc.math cimport fabs, isfinite, sqrt
 from libc.stdint cimport int32_t
 
+from kernels.counters cimport Counters
 from kernels.lookahead cimport Lookahead, fetch_some
-from kernels.rows cimport Reader, Row, plan_lookahead, read_in_turn
+from kernels.rows cimport Reader, Row, column_of, plan_lookahead, read_in_turn
 from kernels.shims cimport Unshared, check_index
-from kernels.vectors cimport BLOCK, clamp, soft
-from kernels.weights cimport Progress, Weights, line_count, line_length, line_start, place
+from kernels.vectors cimport STRIDE, soft
+from kernels.weights cimport Weights, place, summed
 
-# In the order of linclass._state.Keep.
+# What stays the same when a column's centre and factor change.
 cdef enum Keep:
-    KEEP_STANDARDIZED
-    KEEP_ON_SWITCH
-    KEEP_FUNCTION
+    KEEP_STANDARDIZED  # The standardized weights.
+    KEEP_ON_SWITCH  # Those too, but the function when centring starts or stops.
+    KEEP_FUNCTION  # The weights in the units of X.
 
-# Line for line, linclass._state.Scaling.table. The sums cover the non-zeros alone, as offsets
-# from the first of them, so a zero costs nothing and a large mean cancels nothing.
-cdef struct Columns:
+cdef struct Scaling:
+    # The sums cover the non-zeros alone, as offsets from the first of them, the pivot. So a zero
+    # costs nothing, and a large mean cancels nothing.
     double* count
     double* pivot
     double* total
     double* squares
     double* center
     double* factor
+    int32_t* listed  # How many columns have a centre, and then those columns in order.
+    bint may_center
 
 
 cdef inline void add_values(
@@ -44,73 +47,79 @@ cdef inline void add_values(
         squares[j] += share * offset * offset
 
 
-cdef inline void tally(
-    const Columns* c, Py_ssize_t j, const double* x, Py_ssize_t n, double weight
+cdef inline void add_to_sums(
+    const Scaling* c, Py_ssize_t j, const double* x, Py_ssize_t n, double weight
 ) noexcept nogil:
     """Add n values to the statistics of the columns from j on."""
     add_values(x, n, weight, c.count + j, c.pivot + j, c.total + j, c.squares + j)
 
 
-cdef inline double tamed(const Columns* c, Py_ssize_t j, double x, double reach) noexcept nogil:
-    """x, at most `reach` deviations from the centre. NaN and infinity come out as NaN."""
-    cdef double limit = reach / c.factor[j]
-    limit = limit if c.count[j] > 0.0 else INFINITY
-    return clamp(x, c.center[j] - limit, c.center[j] + limit) + (x - x)
-
-
 cdef inline void observe_rows(
-    Reader* X, const double* row_weights, const Columns* c, Progress* progress, double reach
+    Reader* X, const double* row_weights, const Scaling* c, Counters* counters
 ) noexcept nogil:
-    """Add the rows to the statistics. `X` must give raw values."""
+    """Add the rows to the statistics."""
     cdef Py_ssize_t i, p, j
     cdef double weight
     cdef Row row
     cdef Lookahead ahead
+    X.factor, X.n_centred = NULL, 0
     plan_lookahead(X, &ahead, 1, False)
     for i in range(X.n_rows):
         weight = 1.0 if row_weights == NULL else row_weights[i]
         if weight == 0.0:
             continue
         row = read_in_turn(X, i)
-        progress.observed += weight
+        counters.observed += weight
         if row.sparse:
             for p in range(row.size):
-                j = row.columns[p]
-                check_index(j, X.n_columns)
-                X.values[p] = tamed(c, j, row.values[p], reach) if reach else row.values[p]
-                tally(c, j, X.values + p, 1, weight)
+                add_to_sums(c, column_of(&row, p), row.values + p, 1, weight)
             continue
-        if reach:
-            for j in range(row.size):
-                X.values[j] = tamed(c, j, row.values[j], reach)
-            row.values = X.values
         j = 0
-        while j + BLOCK <= row.size:
-            tally(c, j, row.values + j, BLOCK, weight)
+        while j + STRIDE <= row.size:
+            add_to_sums(c, j, row.values + j, STRIDE, weight)
             fetch_some(row.ahead)
-            j += BLOCK
-        tally(c, j, row.values + j, row.size - j, weight)
+            j += STRIDE
+        add_to_sums(c, j, row.values + j, row.size - j, weight)
+
+
+cdef inline void set_center(const Scaling* c, Py_ssize_t j, double center) noexcept nogil:
+    """And keep the list of centred columns in step."""
+    cdef int32_t* listed = c.listed
+    cdef Py_ssize_t i = listed[0]
+    if center != 0.0 and c.center[j] == 0.0:
+        while i > 0 and listed[i] > j:
+            listed[i + 1], i = listed[i], i - 1
+        listed[i + 1], listed[0] = <int32_t>j, listed[0] + 1
+    elif center == 0.0 and c.center[j] != 0.0:
+        for i in range(1, listed[0]):
+            listed[i] = listed[i + (listed[i] >= j)]
+        listed[0] -= 1
+    c.center[j] = center
 
 
 cdef inline void reexpress(
-    const Weights* w, const Progress* progress, Py_ssize_t j, double ratio, double shift
+    const Weights* w, const Counters* counters, Py_ssize_t j, double ratio, double shift
 ) noexcept nogil:
     """Multiply column j's weights by `ratio`, then add `shift` times them to the biases."""
     cdef Py_ssize_t k, at
-    cdef double active
+    cdef double active, owed, total
     for k in range(w.n_outputs):
         at = place(w, k, j)
-        active = soft(w.stored[at], progress.threshold)
-        w.stored[at] = (w.stored[at] - active) + ratio * active
-        w.bias[k] += shift * progress.scale * ratio * active
-        if w.lag != NULL:
-            w.lag[at] *= ratio
-            w.bias_sum[k] += shift * (progress.lead * w.stored[at] - w.lag[at])
+        active = soft(w.stored[at], counters.threshold)
+        owed = w.stored[at] - active
+        if w.sum_offset != NULL:
+            total = summed(w, counters, at)
+            total = counters.sum_scale * owed - (total - soft(total, counters.threshold_sum))
+            w.sum_offset[at] = ratio * w.sum_offset[at] + (1.0 - ratio) * total
+        w.stored[at] = owed + ratio * active
+        w.bias[k] += shift * counters.scale * ratio * active
+        if w.sum_offset != NULL:
+            w.bias_sum[k] += shift * soft(summed(w, counters, at), counters.threshold_sum)
 
 
 cdef inline bint rescale_column(
-    const Columns* c, const Weights* w, const Progress* progress, Py_ssize_t j,
-    bint may_center, Keep keep,
+    const Scaling* c, const Weights* w, const Counters* counters, Py_ssize_t j,
+    Keep keep,
 ) noexcept nogil:
     """Set the column's centre and factor from its statistics. False if they are not finite."""
     check_index(j, w.n_columns)
@@ -120,11 +129,11 @@ cdef inline bint rescale_column(
     cdef double offset = c.total[j] * per_value
     cdef double mean = c.pivot[j] + offset
     cdef double variance = max(c.squares[j] * per_value - offset * offset, 0.0)
-    cdef double share = c.count[j] / progress.observed
+    cdef double share = c.count[j] / counters.observed
     # Rounding in sums of weights must not invent a zero, nor decide an even split below.
     share = 1.0 if share > 1.0 - 1e-12 else share
     cdef double spread, center = 0.0, factor, ratio
-    if may_center and share > 0.5 + 1e-12:
+    if c.may_center and share > 0.5 + 1e-12:
         center = share * mean
         spread = sqrt(share * (variance + (1.0 - share) * mean * mean))
     else:
@@ -143,56 +152,7 @@ cdef inline bint rescale_column(
         # A switch alone changes the spread about twofold. The rest is growth, not to be kept.
         ratio = c.factor[j] / factor
         ratio = ratio if keep == KEEP_FUNCTION else min(ratio, 4.0)
-        reexpress(w, progress, j, ratio, factor * (center - c.center[j]))
-    c.center[j], c.factor[j] = center, factor
+        reexpress(w, counters, j, ratio, factor * (center - c.center[j]))
+    set_center(c, j, center)
+    c.factor[j] = factor
     return True
-
-
-cdef inline double per_step(const Weights* w, const Progress* progress) noexcept nogil:
-    """What turns the sums into averages; 0 if there is nothing to average."""
-    cdef double steps = progress.averaged_steps
-    return 2.0 / (steps * (steps + 1.0)) if w.lag != NULL and steps > 0.0 else 0.0
-
-
-cdef inline double predicting_weight(
-    const Weights* w, const Progress* progress, double averaging, Py_ssize_t at
-) noexcept nogil:
-    if averaging:
-        return (progress.lead * w.stored[at] - w.lag[at]) * averaging
-    return progress.scale * soft(w.stored[at], progress.threshold)
-
-
-cdef inline void publish_weights(
-    const Weights* w, const Progress* progress, const double* factor,
-    const int32_t* columns, const Weights* out,
-) noexcept nogil:
-    """Write the weights that predict, in the caller's units, for `columns` or else for all."""
-    cdef double averaging = per_step(w, progress)
-    cdef Py_ssize_t line, i, source, start
-    cdef double* target
-    for line in range(line_count(out)):
-        source = line if columns == NULL else columns[line]
-        start, target = line_start(w, source), out.stored + line_start(out, line)
-        for i in range(line_length(w)):
-            target[i] = predicting_weight(w, progress, averaging, start + i)
-        if factor != NULL:
-            for i in range(line_length(w)):
-                target[i] *= factor[source if w.by_column else i]
-
-
-cdef inline void publish_bias(
-    const Weights* w, const Progress* progress, const Reader* scaled, double* out
-) noexcept nogil:
-    """Write the biases that go with those weights. With no list, any column may be centred."""
-    cdef double bias, averaging = per_step(w, progress)
-    cdef Py_ssize_t k, c, j
-    cdef Py_ssize_t n_centred = scaled.n_centred if scaled.centred != NULL else w.n_columns
-    for k in range(w.n_outputs):
-        bias = w.bias_sum[k] * averaging if averaging else w.bias[k]
-        for c in range(n_centred if scaled.factor != NULL else 0):
-            j = scaled.centred[c] if scaled.centred != NULL else c
-            bias -= (
-                predicting_weight(w, progress, averaging, place(w, k, j))
-                * scaled.factor[j] * scaled.center[j]
-            )
-        out[k] = bias

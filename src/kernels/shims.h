@@ -1,48 +1,46 @@
-/* The few things that Cython cannot say. */
+/* The few things that Cython cannot say. Each has a GNU form, and one in plain C. */
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* The kernels are many small functions that only make a fast loop once merged. */
-#undef CYTHON_INLINE
-#define CYTHON_INLINE inline __attribute__((always_inline))
-
-/* Four doubles. Without AVX2 they are two pairs: GCC keeps a wider vector on the stack. */
-#if defined(__AVX2__)
-typedef double Quad __attribute__((vector_size(32), aligned(8)));
-#define quad(a, b, c, d) ((Quad){a, b, c, d})
-#define load(source) (*(const Quad *)(source))
-#define store(target, q) (*(Quad *)(target) = (q))
-#define lane(q, index) ((q)[index])
-#define EACH(a, op, b) (a op b)
-/* GCC would rather load a value again for each use than keep it in a register. */
-#define hold(q) __asm__("" : "+x"(q))
-#else
-typedef double Pair __attribute__((vector_size(16), aligned(8)));
-typedef struct { Pair low, high; } Quad;
-#define quad(a, b, c, d) ((Quad){{a, b}, {c, d}})
-#define load(source) ((Quad){((const Pair *)(source))[0], ((const Pair *)(source))[1]})
-#define store(target, q) \
-    ({ Quad s = q; ((Pair *)(target))[0] = s.low, ((Pair *)(target))[1] = s.high; })
-#define lane(q, index) ((index) < 2 ? (q).low : (q).high)[(index) % 2]
-#define EACH(a, op, b) ((Quad){a.low op b.low, a.high op b.high})
-#define hold(q)
+/* A fused multiply-add rounds once, so it would give other bits on other CPUs. */
+#if defined(__clang__)
+#pragma clang fp contract(off)
+#elif defined(_MSC_VER)
+#pragma fp_contract(off)
 #endif
-static CYTHON_INLINE Quad plus(Quad a, Quad b) { return EACH(a, +, b); }
-static CYTHON_INLINE Quad minus(Quad a, Quad b) { return EACH(a, -, b); }
-static CYTHON_INLINE Quad product(Quad a, Quad b) { return EACH(a, *, b); }
 
-/* Bytes reach doubles in two instructions only by way of a vector of ints. */
-typedef int IntQuad __attribute__((vector_size(16)));
-#define widen_bytes(x) \
-    ({ IntQuad i = {(x)[0], (x)[1], (x)[2], (x)[3]}; quad(i[0], i[1], i[2], i[3]); })
-
-#define prefetch(address) __builtin_prefetch(address)
-
-#if defined(__x86_64__)
-#define has_avx2() __builtin_cpu_supports("avx2")
+#if (defined(__GNUC__) || defined(__clang__)) && !defined(LINCLASS_PORTABLE)
+#include "shims_gnu.h"
 #else
-#define has_avx2() 0
+#include "shims_plain.h"
 #endif
+
+
+/* The same operations for Floats and Doubles. `Bits` is a vector of integers of that layout. */
+#define DEFINE_LANES(name, Vector, Real, Bits, MANTISSA) \
+    static CYTHON_INLINE Vector name##_splat(double value) { \
+        Vector zero = {0}; \
+        return (Real)value - zero; \
+    } \
+    static CYTHON_INLINE Vector name##_if_less(Vector a, Vector b, Vector yes, Vector no) { \
+        return SELECT(Vector, Bits, a < b, yes, no); \
+    } \
+    static CYTHON_INLINE Vector name##_if_equal(Vector a, Vector b, Vector yes, Vector no) { \
+        return SELECT(Vector, Bits, a == b, yes, no); \
+    } \
+    /* Move the bits by the length of the mantissa: to the left, or else to the right. */ \
+    static CYTHON_INLINE Vector name##_shift(Vector value, int left) { \
+        Vector whole = name##_splat((double)((uint64_t)1 << MANTISSA)); \
+        Bits bits, exponent; \
+        memcpy(&bits, &value, sizeof bits), memcpy(&exponent, &whole, sizeof bits); \
+        bits = left ? bits << MANTISSA : bits >> MANTISSA | exponent; \
+        memcpy(&value, &bits, sizeof bits); \
+        return value; \
+    }
+DEFINE_LANES(floats, Floats, float, FloatBits, 23)
+DEFINE_LANES(doubles, Doubles, double, DoubleBits, 52)
 
 /* Cython's own bounds checks stop at the memoryviews; this one covers the pointers. */
 #define check_index(index, size) \
@@ -50,3 +48,28 @@ typedef int IntQuad __attribute__((vector_size(16)));
         fprintf(stderr, "%s: index out of bounds\n", __func__); \
         abort(); \
     }
+
+/* 0 for the baseline, 1 if the CPU and the system run AVX2, and 2 if they run AVX-512 too. */
+#if defined(__x86_64__) || defined(_M_X64)
+#if defined(_MSC_VER) && !defined(__clang__)
+#include <intrin.h>
+#define cpu_info(leaf, r) __cpuidex((int *)r, leaf, 0)
+#define saved_registers(r) (r[0] = (unsigned)_xgetbv(0))
+#else
+#define cpu_info(leaf, r) \
+    __asm__("cpuid" : "=a"(r[0]), "=b"(r[1]), "=c"(r[2]), "=d"(r[3]) : "a"(leaf), "c"(0))
+#define saved_registers(r) __asm__ volatile("xgetbv" : "=a"(r[0]), "=d"(r[1]) : "c"(0))
+#endif
+static int cpu_level(void) {
+    const unsigned XSAVE_AVX = 3u << 27, AVX2 = 1u << 5, AVX512_F_DQ_BW_VL = 0xC0030000u;
+    unsigned basic[4], extended[4], saved[2];
+    cpu_info(1, basic);
+    if ((basic[2] & XSAVE_AVX) != XSAVE_AVX) return 0;
+    cpu_info(7, extended);
+    saved_registers(saved);
+    if (!(extended[1] & AVX2) || (saved[0] & 0x06) != 0x06) return 0;
+    return 1 + ((extended[1] & AVX512_F_DQ_BW_VL) == AVX512_F_DQ_BW_VL && (saved[0] & 0xE0) == 0xE0);
+}
+#else
+#define cpu_level() 0
+#endif

@@ -10,11 +10,24 @@ cdef extern from "shims.h" nogil:
     void store(double* target, Quad value)
     Quad widen_bytes(const unsigned char* source)
     double lane(Quad value, int index)
-    void hold(Quad value)
+
+    # The CPU's widest vectors. Cython takes them for two kinds of number, so operators work.
+    ctypedef float Floats
+    ctypedef long double Doubles
+    Floats floats_splat(double value)
+    Floats floats_if_less(Floats a, Floats b, Floats yes, Floats no)
+    Floats floats_if_equal(Floats a, Floats b, Floats yes, Floats no)
+    Floats floats_shift(Floats value, bint left)
+    Floats floats_zip(Floats a, Floats b, int half)
+    Doubles doubles_splat(double value)
+    Doubles doubles_if_less(Doubles a, Doubles b, Doubles yes, Doubles no)
+    Doubles doubles_if_equal(Doubles a, Doubles b, Doubles yes, Doubles no)
+    Doubles doubles_shift(Doubles value, bint left)
+    Doubles doubles_zip(Doubles a, Doubles b, int half)
 
     # A pointer to memory that no other argument reaches, so that loops over it vectorise.
     ctypedef double* Unshared "double* __restrict"
 
     void prefetch(const void* address)
-    bint has_avx2()
+    int cpu_level()
     void check_index(Py_ssize_t index, Py_ssize_t size)

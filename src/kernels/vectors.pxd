@@ -1,12 +1,12 @@
 """Arithmetic on contiguous doubles. Sums have a fixed order, so every CPU gets the same bits."""
 
 from kernels.lookahead cimport Lookahead, fetch_some
-from kernels.shims cimport Quad, hold, lane, load, plus, product, quad, store
+from kernels.shims cimport Quad, lane, load, plus, product, quad, store
 
 cdef enum:
     # The values that a loop takes per turn. Shorter rows are summed left to right, as by hand:
     # one rounding can flip a perceptron's path.
-    BLOCK = 16
+    STRIDE = 16
 
 
 cdef inline double clamp(double value, double low, double high) noexcept nogil:
@@ -46,17 +46,17 @@ cdef inline double dot(
     const double* w, const double* x, Py_ssize_t n, Lookahead* ahead
 ) noexcept nogil:
     cdef Quad[4] sums
-    cdef Py_ssize_t q, j = BLOCK
-    if n < BLOCK:
-        return add_in_order(-0.0, w, x, n, BLOCK - 1)
+    cdef Py_ssize_t q, j = STRIDE
+    if n < STRIDE:
+        return add_in_order(-0.0, w, x, n, STRIDE - 1)
     for q in range(4):
         sums[q] = products(w + 4 * q, x + 4 * q)
     fetch_some(ahead)
-    while j + BLOCK <= n:
+    while j + STRIDE <= n:
         for q in range(4):
             sums[q] = plus(sums[q], products(w + j + 4 * q, x + j + 4 * q))
         fetch_some(ahead)
-        j += BLOCK
+        j += STRIDE
     for q in range(3):
         if j + 4 <= n:
             sums[q] = plus(sums[q], products(w + j, x + j))
@@ -71,7 +71,7 @@ cdef inline double quick_dot(
     """`dot`, with a shorter chain of additions for a short row, where no tie depends on it."""
     cdef Quad sums
     cdef Py_ssize_t j = n // 4 * 4
-    if not 4 <= n < BLOCK:
+    if not 4 <= n < STRIDE:
         return dot(w, x, n, ahead)
     sums = products(w, x)
     if n >= 8:
@@ -82,43 +82,29 @@ cdef inline double quick_dot(
 
 
 cdef inline void dot_four(
-    const double** w, int n_lines, const double** x, int n_rows, Py_ssize_t n, double** out,
-    Lookahead* ahead,
+    const double** w, int n_lines, const double* x, Py_ssize_t n, double* out, Lookahead* ahead
 ) noexcept nogil:
-    """out[r][k] = w[k] · x[r], for one or two rows and four lines, of which `n_lines` matter."""
-    cdef Quad[2][4] sums
-    cdef Quad[2] totals
-    cdef Quad weights, across
-    cdef Quad* s
-    cdef Py_ssize_t r, k, j = 0
-    for r in range(n_rows):
-        totals[r] = quad(0.0, 0.0, 0.0, 0.0)
-    if n >= BLOCK:
-        for r in range(n_rows):
-            for k in range(4):
-                sums[r][k] = products(w[k], x[r])
+    """out[k] = w[k] · x, for four lines, of which `n_lines` matter."""
+    cdef Quad[4] sums
+    cdef Quad total = quad(0.0, 0.0, 0.0, 0.0)
+    cdef Py_ssize_t k, j = 0
+    if n >= STRIDE:
+        for k in range(4):
+            sums[k] = products(w[k], x)
         j = 4
         while j + 4 <= n:
             for k in range(n_lines):
-                weights = load(w[k] + j)
-                if n_rows > 1:
-                    hold(weights)
-                for r in range(n_rows):
-                    sums[r][k] = plus(sums[r][k], product(weights, load(x[r] + j)))
+                sums[k] = plus(sums[k], products(w[k] + j, x + j))
             fetch_some(ahead)
             j += 4
-        for r in range(n_rows):
-            s = sums[r]
-            for k in range(4):
-                across = quad(lane(s[0], k), lane(s[1], k), lane(s[2], k), lane(s[3], k))
-                totals[r] = plus(totals[r], across)
+        for k in range(4):
+            total = plus(
+                total, quad(lane(sums[0], k), lane(sums[1], k), lane(sums[2], k), lane(sums[3], k))
+            )
     while j < n:
-        across = quad(w[0][j], w[1][j], w[2][j], w[3][j])
-        for r in range(n_rows):
-            totals[r] = plus(totals[r], scaled(across, x[r][j]))
+        total = plus(total, scaled(quad(w[0][j], w[1][j], w[2][j], w[3][j]), x[j]))
         j += 1
-    for r in range(n_rows):
-        store(out[r], totals[r])
+    store(out, total)
 
 
 cdef inline void add_quad(double* w, const double* x, double step) noexcept nogil:
@@ -130,11 +116,11 @@ cdef inline void axpy(
 ) noexcept nogil:
     """w += step * x"""
     cdef Py_ssize_t q, j = 0
-    while j + BLOCK <= n:
+    while j + STRIDE <= n:
         for q in range(4):
             add_quad(w + j + 4 * q, x + j + 4 * q, step)
         fetch_some(ahead)
-        j += BLOCK
+        j += STRIDE
     for _ in range(3):
         if j + 4 > n:
             break
@@ -152,8 +138,7 @@ cdef inline void fill(double* values, Py_ssize_t n, double value) noexcept nogil
         values[j] = value
 
 
-cdef inline Py_ssize_t argmax(const double* values, Py_ssize_t n) noexcept nogil:
-    """The first of equal values wins."""
+cdef inline Py_ssize_t first_highest(const double* values, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t k, best = 0
     cdef double top = values[0]
     for k in range(1, n):

@@ -1,23 +1,19 @@
 """The weights, stored so that L2, L1 and averaging cost nothing on the columns a row lacks.
 
     weight             = scale * soft(stored, threshold)
-    sum for averaging  = lead * stored - lag
+    sum for averaging  = soft(sum_scale * stored - sum_offset, threshold_sum)
 
 L2 shrinks `scale`. L1 raises `threshold`, which is the cumulative penalty of Tsuruoka, Tsujii
-and Ananiadou (2009) in closed form.
+and Ananiadou (2009) in closed form. Averaging before the threshold keeps its exact zeros.
 """
 
 from libc.math cimport fabs
 
+from kernels.counters cimport Counters
 from kernels.lookahead cimport Lookahead
-from kernels.rows cimport Row
+from kernels.rows cimport Row, column_of
 from kernels.shims cimport check_index
-from kernels.vectors cimport BLOCK, axpy, dot, dot_four, fill, quick_dot, soft
-
-# Field for field, linclass._state.Progress.
-cdef struct Progress:
-    double steps, rows, scale, threshold, averaged_steps, lead
-    double energy_sum, energy_rows, heaviest, slowdown, observed, penalty, penalty_age
+from kernels.vectors cimport STRIDE, axpy, dot, dot_four, fill, quick_dot, soft
 
 cdef struct Weights:
     # A line is contiguous: one output's weights for dense rows, one column's for sparse rows.
@@ -25,7 +21,7 @@ cdef struct Weights:
     Py_ssize_t n_outputs, n_columns, stride
     bint ignores_ties  # The scores feed a smooth loss, not a threshold.
     double* stored
-    double* lag  # NULL without averaging
+    double* sum_offset  # NULL without averaging
     double* bias
     double* bias_sum
     double* softened  # With L1 and dense rows, room for soft(stored, threshold).
@@ -49,29 +45,24 @@ cdef inline Py_ssize_t place(const Weights* w, Py_ssize_t k, Py_ssize_t j) noexc
 
 
 cdef inline void multiply_dense(
-    const Weights* w, const double* table, const double** x, int n_rows, double** out,
-    Lookahead* ahead,
+    const Weights* w, const double* table, const Row* row, double* out
 ) noexcept nogil:
-    """out[r] = table @ x[r]. Outputs go in fours, so out[r] needs room for three more."""
+    """Outputs go in fours, so `out` needs room for three more."""
     cdef (const double*)[4] lines
-    cdef (double*)[2] targets
-    cdef Py_ssize_t k, r, first = 0
+    cdef Py_ssize_t k, first = 0
     if w.n_outputs == 1:
-        for r in range(n_rows):
-            if w.ignores_ties:
-                out[r][0] = quick_dot(table, x[r], w.n_columns, ahead)
-            else:
-                out[r][0] = dot(table, x[r], w.n_columns, ahead)
+        if w.ignores_ties:
+            out[0] = quick_dot(table, row.values, w.n_columns, row.ahead)
+        else:
+            out[0] = dot(table, row.values, w.n_columns, row.ahead)
         return
     while first < w.n_outputs:
         for k in range(4):
             lines[k] = table + line_start(w, min(first + k, w.n_outputs - 1))
-        for r in range(n_rows):
-            targets[r] = out[r] + first
         if w.n_outputs - first > 2:
-            dot_four(lines, 4, x, n_rows, w.n_columns, targets, ahead)
+            dot_four(lines, 4, row.values, w.n_columns, out + first, row.ahead)
         else:
-            dot_four(lines, 2, x, n_rows, w.n_columns, targets, ahead)
+            dot_four(lines, 2, row.values, w.n_columns, out + first, row.ahead)
         first += 4
 
 
@@ -79,13 +70,13 @@ cdef inline double sparse_dot(const Weights* w, const double* table, const Row* 
     cdef double[4] sums = [0.0, 0.0, 0.0, 0.0]
     cdef Py_ssize_t q, p = 0
     # Four chains of additions keep the CPU busy, but only a long row repays the extra branch.
-    while row.size >= 2 * BLOCK and p + 4 <= row.size:
+    while row.size >= 2 * STRIDE and p + 4 <= row.size:
         for q in range(4):
-            sums[q] += table[line_start(w, row.columns[p + q])] * row.values[p + q]
+            sums[q] += table[line_start(w, column_of(row, p + q))] * row.values[p + q]
         p += 4
     cdef double total = (sums[0] + sums[1]) + (sums[2] + sums[3])
     for p in range(p, row.size):
-        total += table[line_start(w, row.columns[p])] * row.values[p]
+        total += table[line_start(w, column_of(row, p))] * row.values[p]
     return total
 
 
@@ -95,21 +86,20 @@ cdef inline void multiply(
     """out = soft(table, threshold) @ row, for any table laid out like the weights."""
     cdef Py_ssize_t k, p
     cdef const double* line
-    cdef const double* values = row.values
     cdef double x
     if not row.sparse:
         if threshold != 0.0:
             for p in range(line_start(w, w.n_outputs - 1) + w.n_columns):
                 w.softened[p] = soft(table[p], threshold)
             table = w.softened
-        multiply_dense(w, table, &values, 1, &out, row.ahead)
+        multiply_dense(w, table, row, out)
         return
     if w.n_outputs == 1 and threshold == 0.0:
         out[0] = sparse_dot(w, table, row)
         return
     fill(out, w.n_outputs, 0.0)
     for p in range(row.size):
-        line, x = table + line_start(w, row.columns[p]), row.values[p]
+        line, x = table + line_start(w, column_of(row, p)), row.values[p]
         if threshold == 0.0:
             axpy(out, line, w.n_outputs, x, NULL)
         else:
@@ -126,7 +116,7 @@ cdef inline void add_outer(
     cdef Lookahead* ahead = row.ahead if w.n_outputs == 1 else NULL
     if row.sparse:
         for p in range(row.size):
-            line = table + line_start(w, row.columns[p])
+            line = table + line_start(w, column_of(row, p))
             axpy(line, errors, w.n_outputs, gain * row.values[p], NULL)
     else:
         # Backwards, since the lines that were scored last are still in the nearest cache.
@@ -136,41 +126,56 @@ cdef inline void add_outer(
 
 
 cdef inline void net_input(
-    const Weights* w, const Progress* progress, const Row* row, double* z
+    const Weights* w, const Counters* counters, const Row* row, double* z
 ) noexcept nogil:
     cdef Py_ssize_t k
-    multiply(w, w.stored, progress.threshold, row, z)
+    multiply(w, w.stored, counters.threshold, row, z)
     for k in range(w.n_outputs):
-        z[k] = progress.scale * z[k] + w.bias[k]
+        z[k] = counters.scale * z[k] + w.bias[k]
 
 
-cdef inline void count_in_average(const Weights* w, Progress* progress) noexcept nogil:
-    """The weights after step t count t times."""
-    progress.averaged_steps += 1.0
-    progress.lead += progress.averaged_steps * progress.scale
-    axpy(w.bias_sum, w.bias, w.n_outputs, progress.averaged_steps, NULL)
+cdef inline void count_in_average(
+    const Weights* w, Counters* counters, double share
+) noexcept nogil:
+    """The present weights count `share` times."""
+    counters.averaged_steps += 1.0
+    counters.average_total += share
+    counters.sum_scale += share * counters.scale
+    if counters.threshold != 0.0:
+        counters.threshold_sum += share * counters.scale * counters.threshold
+    axpy(w.bias_sum, w.bias, w.n_outputs, share, NULL)
 
 
-cdef inline bint must_fold(const Weights* w, const Progress* progress) noexcept nogil:
+cdef inline double averaging_factor(const Weights* w, const Counters* counters) noexcept nogil:
+    """What turns the sums into averages; 0 if there is nothing to average."""
+    return 1.0 / counters.average_total if w.sum_offset != NULL and counters.average_total else 0.0
+
+
+cdef inline double summed(const Weights* w, const Counters* counters, Py_ssize_t at) noexcept nogil:
+    """The sum for averaging, before the threshold."""
+    return counters.sum_scale * w.stored[at] - w.sum_offset[at]
+
+
+cdef inline bint must_fold(const Weights* w, const Counters* counters) noexcept nogil:
     """The average is a difference of terms that grow as the scale falls, so it folds sooner."""
-    return progress.scale < (1e-30 if w.lag == NULL else 1e-6)
+    return counters.scale < (1e-30 if w.sum_offset == NULL else 1e-6)
 
 
-cdef inline void fold_scale(const Weights* w, Progress* progress) noexcept nogil:
+cdef inline void fold_scale(const Weights* w, Counters* counters) noexcept nogil:
     """Multiply the scale into the stored weights."""
     cdef Py_ssize_t line, start, i
     for line in range(line_count(w)):
         start = line_start(w, line)
-        if w.lag != NULL:
-            axpy(w.lag + start, w.stored + start, line_length(w), -progress.lead, NULL)
+        if w.sum_offset != NULL:
+            axpy(w.sum_offset + start, w.stored + start, line_length(w), -counters.sum_scale, NULL)
         for i in range(start, start + line_length(w)):
-            w.stored[i] *= progress.scale
-    progress.threshold *= progress.scale
-    progress.scale, progress.lead = 1.0, 0.0
+            w.stored[i] *= counters.scale
+    counters.threshold *= counters.scale
+    counters.scale, counters.sum_scale = 1.0, 0.0
 
 
 cdef inline double penalty(
-    const Weights* w, const Progress* progress, double l1, double l2
+    const Weights* w, const Counters* counters, double l1, double l2
 ) noexcept nogil:
     """l1·|w| + ½·l2·w², summed over the weights."""
     # Lines by column have no padding between them, so they count as one.
@@ -179,10 +184,10 @@ cdef inline double penalty(
     cdef double size, total = 0.0
     for line in range(1 if w.by_column else w.n_outputs):
         stored = w.stored + line_start(w, line)
-        if l1 == 0.0 and progress.threshold == 0.0:
-            total += 0.5 * l2 * progress.scale * progress.scale * dot(stored, stored, length, NULL)
+        if l1 == 0.0 and counters.threshold == 0.0:
+            total += 0.5 * l2 * counters.scale * counters.scale * dot(stored, stored, length, NULL)
         else:
             for i in range(length):
-                size = progress.scale * fabs(soft(stored[i], progress.threshold))
+                size = counters.scale * fabs(soft(stored[i], counters.threshold))
                 total += size * (l1 + 0.5 * l2 * size)
     return total

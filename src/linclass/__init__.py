@@ -4,7 +4,7 @@ from linclass._backend import installed_version, show_config
 from linclass._errors import DivergenceError, DivergenceWarning
 from linclass._load import load
 from linclass.adaline import AdalineGD, AdalineSGD, max_stable_eta
-from linclass.logistic import LogisticSGD
+from linclass.logistic import LogisticGD, LogisticSGD
 from linclass.perceptron import Perceptron
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "AdalineSGD",
     "DivergenceError",
     "DivergenceWarning",
+    "LogisticGD",
     "LogisticSGD",
     "Perceptron",
     "load",

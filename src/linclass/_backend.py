@@ -1,30 +1,93 @@
-"""Picks the kernels: the fastest compiled variant that this CPU runs, or the numpy reference."""
+"""The contract that both backends keep, and the choice between them."""
 
-import os
 import platform
-from importlib import import_module
-from types import ModuleType
+from typing import Any, Protocol
 
 import numpy as np
 
-from linclass import _core
-
-_MODULES = {"baseline": "linclass._core", "avx2": "linclass._core_avx2"}
-_SUPPORTED = _core.cpu_variants()
-
-VARIANT = os.environ.get("LINCLASS_KERNEL") or _SUPPORTED[-1]
-if VARIANT not in _SUPPORTED:
-    raise ImportError(
-        f"LINCLASS_KERNEL is {VARIANT!r}, but this CPU runs only {' or '.join(_SUPPORTED)}."
-    )
-compiled = import_module(_MODULES[VARIANT])
+from linclass._compiled import VARIANT, compiled
+from linclass._inputs.rows import Examples, Rows
+from linclass._losses import Loss
+from linclass._model.iterate import Iterate, Plan
+from linclass._model.state import State
+from linclass._params import Settings
+from linclass._results import Slope, Tally
+from linclass._threads import Watch
+from linclass._types import Codes, Floats, Indices
 
 
-def kernels_of(backend: str) -> ModuleType:
-    """A module that keeps the contract in `_core.pyi`."""
-    if backend not in ("cython", "numpy"):
+class Kernels(Protocol):
+    """Every loop over rows. One that trains raises OverflowError at a number that is not finite."""
+
+    def learn_rows(
+        self,
+        state: State,
+        examples: Examples,
+        settings: Settings,
+        order: Indices | None,
+        batch_size: int,
+        watch: Watch,
+    ) -> Tally:
+        """One epoch of the textbook's steps, in place."""
+
+    def learn_blocks(
+        self,
+        iterate: Iterate,
+        plan: Plan,
+        examples: Examples,
+        settings: Settings,
+        generator: Any,
+        batch_size: int,
+        n_epochs: int,
+        watch: Watch,
+    ) -> list[Tally]:
+        """Epochs of automatic steps over blocks of rows, in place. No generator, no shuffle."""
+
+    def learn_stream(
+        self,
+        state: State,
+        examples: Examples,
+        settings: Settings,
+        class_weights: Floats | None,
+        batch_size: int,
+        watch: Watch,
+    ) -> Tally:
+        """All that one `partial_fit` does to a state: weigh, standardize, and learn in order."""
+
+    def slope(
+        self, state: State, examples: Examples, settings: Settings, weights: Floats, watch: Watch
+    ) -> Slope:
+        """At these weights, of which the last is the bias. Without labels, each target is 0."""
+
+    def observe(self, state: State, examples: Examples) -> None:
+        """Add the rows to the column statistics."""
+
+    def rescale(self, state: State, keep_function: bool) -> None:
+        """Set the centres and factors from the statistics."""
+
+    def publish(self, state: State, coef: Floats, intercept: Floats) -> None:
+        """Write the weights that predict, in the units of X."""
+
+    def score(
+        self, rows: Rows, coef: Floats, intercept: Floats, z: Floats | None, labels: Codes | None
+    ) -> bool:
+        """Fill either the scores or the predicted classes. False if a score is not finite."""
+
+    def probabilities(self, loss: Loss, z: Floats) -> Floats:
+        """A column per class, from a column per output. The predicted class has the highest."""
+
+    def shuffle(self, order: Indices, generator: Any) -> None:
+        """As `generator.shuffle(order)` does."""
+
+
+def kernels_of(backend: str) -> Kernels:
+    if backend == "cython":
+        return compiled
+    if backend != "numpy":
         raise ValueError(f"backend must be one of 'cython', 'numpy', not {backend!r}.")
-    return compiled if backend == "cython" else import_module("linclass._reference")
+    from linclass import _reference
+
+    return _reference
 
 
 def installed_version() -> str:

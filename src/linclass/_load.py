@@ -2,16 +2,15 @@
 
 import os
 
-from linclass._estimator.parameters import settings_of
 from linclass._storage import archive
-from linclass._storage.layout import NewerFormatError
+from linclass._storage.schema import NewerFormatError
 from linclass.adaline import AdalineGD, AdalineSGD
-from linclass.logistic import LogisticSGD
+from linclass.logistic import LogisticGD, LogisticSGD
 from linclass.perceptron import Perceptron
 
-Estimator = Perceptron | AdalineGD | AdalineSGD | LogisticSGD
+Estimator = Perceptron | AdalineGD | AdalineSGD | LogisticGD | LogisticSGD
 
-_KINDS = {kind.__name__: kind for kind in (Perceptron, AdalineGD, AdalineSGD, LogisticSGD)}
+_KINDS = {kind.__name__: kind for kind in Estimator.__args__}
 
 
 def load(path: str | os.PathLike[str]) -> Estimator:
@@ -19,7 +18,7 @@ def load(path: str | os.PathLike[str]) -> Estimator:
 
     Returns
     -------
-    Perceptron, AdalineGD, AdalineSGD or LogisticSGD
+    Perceptron, AdalineGD, AdalineSGD, LogisticGD or LogisticSGD
         Ready to predict, or to carry on training bit for bit.
 
     Raises
@@ -31,7 +30,7 @@ def load(path: str | os.PathLike[str]) -> Estimator:
         try:
             contents = archive.read(file)
             estimator: Estimator = _KINDS[contents["estimator"]]()
-            if not contents["attributes"].keys() <= {*settings_of(estimator._class), "_requests"}:
+            if not contents["attributes"].keys() <= {*estimator._options(), "_requests"}:
                 raise ValueError("unknown parameters")
             estimator.__setstate__(contents)
         except NewerFormatError:

@@ -1,70 +1,84 @@
 """Scores and classes for rows of any number."""
 
 from dataclasses import dataclass, replace
-from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
-from linclass._inputs.arrays import for_kernel
-from linclass._inputs.rows import Rows
-from linclass._model.state import State
-from linclass._model.weights import publish, published
+from linclass._backend import kernels_of
+from linclass._inputs.rows import Examples, Rows
+from linclass._inputs.weights import class_totals
+from linclass._model.state import State, new_table
 from linclass._threads import run_all
-from linclass._types import Array, Codes, Floats
-
-# With more outputs, it pays to transpose each piece of an X that is stored by column.
-_MOST_OUTPUTS_BY_COLUMN = 8
+from linclass._types import Array, Codes, Floats, Indices
 
 
-@dataclass(slots=True)
-class Scorer:
-    """Rows, with a snapshot of the weights that later training cannot disturb."""
+@dataclass(frozen=True, slots=True)
+class Predictor:
+    """The weights in the units of X: a snapshot, which later training cannot disturb."""
 
-    rows: Rows
     coef: Floats
     intercept: Floats
-    kernels: ModuleType
-    threads: int
-    original: Rows  # For error messages.
+    slots: Indices | None  # For sparse rows and a narrow state, each column's place in `coef`.
+    backend: str
 
     @staticmethod
-    def of(state: State, rows: Rows, kernels: ModuleType, threads: int) -> "Scorer":
-        few = rows.sparse and state.by_column and 4 * rows.size < state.n_columns
-        if not few or True in state.published:
-            return Scorer(rows, *published(state, kernels, rows.sparse), kernels, threads, rows)
-        # Give each stored value a column of its own, so that the other weights are never read.
-        weights = publish(state, kernels, rows.indices[rows.stored].astype(np.int32))
-        own = np.arange(rows.size, dtype=rows.indices.dtype)
-        narrow = replace(rows, indices=own, shape=(len(rows), rows.size))
-        return Scorer(narrow, *weights, kernels, threads, rows)
+    def of(state: State, sparse: bool, backend: str) -> "Predictor":
+        """For sparse rows, or else for dense ones."""
+        if state.by_column != sparse:
+            state = state.arranged(sparse)
+        narrow = state.columns is not None  # The other columns then share a last weight of zero.
+        coef = new_table((state.n_outputs, state.n_columns + narrow), sparse)
+        intercept = np.empty(state.n_outputs)
+        kernels_of(backend).publish(state, coef[:, : state.n_columns], intercept)
+        return Predictor(coef, intercept, state.slots(state.n_columns), backend)
 
-    def scores(self) -> Floats:
-        z = np.empty((len(self.rows), len(self.intercept)))
-        run_all(lambda part: self._score(part, z[part], None), self._pieces(), self.threads)
+    def scores(self, rows: Rows, threads: int = 1) -> Floats:
+        z = np.empty((len(rows), len(self.intercept)))
+        run_all(lambda part: self._score(rows, part, z[part], None), self._pieces(rows), threads)
         return z
 
-    def choose(self, classes: Array) -> Array:
+    def choose(self, rows: Rows, classes: Array, threads: int = 1) -> Array:
         """For each row, the entry of `classes` that it is predicted to have."""
-        chosen = np.empty(len(self.rows), classes.dtype)
+        chosen = np.empty(len(rows), classes.dtype)
 
         def fill(part: slice) -> None:
             codes = np.empty(part.stop - part.start, np.int16)
-            self._score(part, None, codes)
+            self._score(rows, part, None, codes)
             classes.take(codes, out=chosen[part], mode="clip")
 
-        run_all(fill, self._pieces(), self.threads)
+        run_all(fill, self._pieces(rows), threads)
         return chosen
 
-    def _pieces(self) -> list[slice]:
-        return self.rows.pieces(len(self.intercept))
+    def _pieces(self, rows: Rows) -> list[slice]:
+        return rows.pieces(1 + len(self.intercept) // 4)
 
-    def _score(self, part: slice, z: Floats | None, codes: Codes | None) -> None:
-        rows = self.rows[part]
-        if len(self.intercept) > _MOST_OUTPUTS_BY_COLUMN and not rows.sparse:
-            rows.values = for_kernel(rows.values)
-        if not self.kernels.score(rows, self.coef, self.intercept, z, codes):
-            self.original.refuse_non_finite()
+    def _score(self, rows: Rows, part: slice, z: Floats | None, codes: Codes | None) -> None:
+        piece = replace(rows[part], slots=self.slots) if rows.sparse else rows[part]
+        if not kernels_of(self.backend).score(piece, self.coef, self.intercept, z, codes):
+            rows.refuse_non_finite()
             raise ValueError("X has values so large that their scores overflow. Rescale it.")
+
+
+class Scored(NamedTuple):
+    """Stands in for a predictor, for the rows that a session has just scored."""
+
+    z: Floats
+
+    def scores(self, rows: Rows, threads: int) -> Floats:
+        return self.z
+
+    def choose(self, rows: Rows, classes: Array, threads: int) -> Array:
+        return classes.take(self.z.argmax(1) if self.z.shape[1] > 1 else self.z[:, 0] >= 0.0)
+
+
+def wrong_and_right(examples: Examples, predictor: Predictor, threads: int) -> Floats:
+    """Their weight among the held-out rows if there are any, and otherwise among all."""
+    assert examples.labels is not None
+    codes = np.arange(len(predictor.intercept) + 1, dtype=np.int16)
+    right = predictor.choose(examples.rows, codes, threads) == examples.labels
+    judged, weights = examples.held_out or (slice(None), examples.weights)
+    return class_totals(right[judged], weights, 2)
 
 
 def accuracy(right: Array, weights: Floats | None) -> float:

@@ -1,14 +1,13 @@
 """Rosenblatt's perceptron."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linclass._estimator.base import OnlineClassifier
-from linclass._estimator.docs import with_parameters
-from linclass._settings import Rule
+from linclass._base import OnlineClassifier
+from linclass._params import Settings, with_parameters
 from linclass._types import Seed
 
 
@@ -21,19 +20,21 @@ class Perceptron(OnlineClassifier):
     line separates the classes, it finds one in a finite number of steps.
     """
 
-    _rule = Rule.PERCEPTRON
+    _losses = ("sign", "argmax")
 
     random_state: Seed = 1
     _: KW_ONLY
-    shuffle: bool | None = None
-    margin: float = 0.0
-    pocket: bool = False
-    multiclass: Literal["ovr", "argmax"] = "ovr"
+    shuffle: bool | None = Settings.shuffle
+    margin: float | None = Settings.margin
+    pocket: bool = Settings.pocket
 
     @property
     def errors_(self) -> list[int]:
-        """The rows that caused an update, per epoch of `fit` and per call of `partial_fit`."""
-        return self._model.history.values
+        """The rows that caused an update, per epoch of `fit` and per call of `partial_fit`.
+
+        With eta="auto", rows that were right but within the margin do not count.
+        """
+        return self._history()
 
     def activation(self, z: ArrayLike) -> Any:
         """The unit step: +1 where z >= 0, and -1 elsewhere."""

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from linclass._compiled import compiled
+from linclass._inputs.weights import class_totals
 from linclass._threads import PIECE_OF_WORK, pieces
 from linclass._types import Array, Codes, Floats, Indices
 
@@ -23,6 +25,7 @@ class Rows:
     longest: int  # The most values in one row.
     names: tuple[str, ...] | None = None
     single: bool = False  # The caller gave one row, as a vector.
+    slots: Indices | None = None  # For a narrow state, each column's place among its weights.
 
     @staticmethod
     def dense(values: Array) -> "Rows":
@@ -38,7 +41,24 @@ class Rows:
             return Rows.dense(self.values[part])
         indptr = self.indptr[part.start : part.stop + 1]
         shape = (len(indptr) - 1, self.shape[1])
-        return Rows(self.values, shape, True, self.indices, indptr, self.longest)
+        return Rows(self.values, shape, True, self.indices, indptr, self.longest, slots=self.slots)
+
+    def take(self, positions: Array) -> "Rows":
+        """A copy of some rows."""
+        if not self.sparse:
+            return Rows.dense(self.values.take(positions, axis=0))
+        starts, stops = self.indptr[positions], self.indptr[positions + 1]
+        indptr = np.append(0, (stops - starts).cumsum()).astype(self.indptr.dtype)
+        stored = np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], stops - starts)
+        shape = (len(positions), self.shape[1])
+        values, indices = self.values[stored], self.indices[stored]
+        return Rows(values, shape, True, indices, indptr, self.longest, slots=self.slots)
+
+    @property
+    def columns(self) -> Array:
+        """Where among the weights each stored value of a sparse matrix belongs."""
+        indices = self.indices[self.stored]
+        return indices if self.slots is None else self.slots[indices]
 
     @property
     def stored(self) -> slice:
@@ -56,11 +76,11 @@ class Rows:
         """Runs of rows that each take about `work` multiplications."""
         return pieces(len(self), work // ((self.size // max(len(self), 1) + 8) * n_outputs))
 
-    def columns_in_use(self) -> Indices:
+    def columns_in_use(self) -> Array:
+        """A flag for each column of a sparse matrix."""
         used = np.zeros(self.shape[1], bool)
-        for part in self.pieces(work=1 << 16):
-            used[self.indices[self[part].stored]] = True
-        return np.flatnonzero(used).astype(np.int32)
+        compiled.mark_columns(self.indices[self.stored], used.view(np.uint8))
+        return used
 
     def refuse_non_finite(self, huge_too: bool = False) -> None:
         """Name the first NaN or infinity. The kernels notice them for free, but not where."""
@@ -91,25 +111,48 @@ class Rows:
         return ValueError(f"X has {value:g} {where}, too large to square. Rescale that column.")
 
 
+def slots_of(columns: Indices | None, n_features: int, others: int = 0) -> Indices | None:
+    """Each column's position among `columns`, and `others` for the rest."""
+    if columns is None:
+        return None
+    slots = np.full(n_features, others, np.int32)
+    slots[columns] = np.arange(len(columns), dtype=np.int32)
+    return slots
+
+
 @dataclass(slots=True)
 class Examples:
+    """Rows with their labels and weights."""
+
     rows: Rows
     labels: Codes | None  # None makes every target 0.
     weights: Floats | None = None
+    # Rows that only judge the epochs, and the weights that they have then. Here theirs are 0.
+    held_out: tuple[Indices, Floats | None] | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, part: slice) -> "Examples":
+        return self._with(self.rows[part], part)
+
+    def take(self, positions: Array) -> "Examples":
+        return self._with(self.rows.take(positions), positions)
+
+    def _with(self, rows: Rows, part: slice | Array) -> "Examples":
         return Examples(
-            self.rows[part],
+            rows,
             None if self.labels is None else self.labels[part],
             None if self.weights is None else self.weights[part],
         )
 
-    @property
-    def total_weight(self) -> float:
-        return float(len(self) if self.weights is None else self.weights.sum())
+    def class_totals(self, n_classes: int) -> Floats:
+        assert self.labels is not None
+        return class_totals(self.labels, self.weights, n_classes)
+
+    def weighted_rows(self) -> Indices:
+        every = np.arange(len(self), dtype=np.int32)
+        return every if self.weights is None else every[self.weights > 0.0]
 
     @property
     def n_weighted(self) -> int:

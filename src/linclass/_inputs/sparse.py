@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linclass._backend import compiled
+from linclass._compiled import compiled
 from linclass._inputs.arrays import as_real, for_kernel
 from linclass._inputs.rows import Rows
 from linclass._types import Array, Data

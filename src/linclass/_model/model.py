@@ -6,41 +6,46 @@ from typing import Any, ClassVar
 
 from linclass._inputs.rows import Rows
 from linclass._inputs.tables import check_names
+from linclass._losses import Loss
 from linclass._model.classes import Classes
 from linclass._model.state import State
-from linclass._types import Floats, Indices
+from linclass._types import Indices
 
 
 @dataclass(slots=True)
 class History:
-    """An entry per epoch or call: a cost or a count of mistakes."""
+    """An entry per epoch or call: a cost or a count of mistakes.
+
+    A longer history shares the lists of the one that it extends, so only `length` entries count.
+    """
 
     LIMIT: ClassVar[int] = 100_000
 
     values: list[Any] = field(default_factory=list)
     samples_seen: list[int] = field(default_factory=list)
+    length: int = 0
     n_dropped: int = 0
 
     def copy(self) -> "History":
-        return History(self.values.copy(), self.samples_seen.copy(), self.n_dropped)
+        n = self.length
+        return History(self.values[:n], self.samples_seen[:n], n, self.n_dropped)
 
-    def with_entry(self, value: float, samples_seen: int) -> "History":
-        """This history, appended to; or if it is full, a copy with its older half thinned."""
-        history = self
-        if len(self.values) >= self.LIMIT:
-            history, thinned = self.copy(), slice(1, self.LIMIT // 2, 2)
-            del history.values[thinned], history.samples_seen[thinned]
-            history.n_dropped += len(self.values) - len(history.values)
-        history.values.append(value)
-        history.samples_seen.append(samples_seen)
-        return history
+    def extended(self, values: list[Any], samples_seen: list[int]) -> "History":
+        """With more entries. Past the limit, the older half is thinned."""
+        old = self.copy() if self.length + len(values) > self.LIMIT else self
+        old.values[self.length :], old.samples_seen[self.length :] = values, samples_seen
+        n_entries = self.n_dropped + len(old.values)
+        while len(old.values) > self.LIMIT:
+            thinned = slice(1, len(old.values) // 2, 2)
+            del old.values[thinned], old.samples_seen[thinned]
+        return History(old.values, old.samples_seen, len(old.values), n_entries - len(old.values))
 
 
 @dataclass(slots=True)
-class Trail:
+class GeneratorState:
     """Where the random numbers stood, so that a warm fit can carry on."""
 
-    generator: dict[str, Any]
+    latest: dict[str, Any]
     split_seed: int | None = None
     # The row order is too large to save, so it is replayed: from `origin`, this many shuffles.
     origin: dict[str, Any] | None = None
@@ -51,35 +56,40 @@ class Trail:
 
 @dataclass(slots=True)
 class Model:
+    """A state with its classes, column names and history.
+
+    A change makes a new model. The one exception is a stream's step in place.
+    """
+
     classes: Classes
     state: State
+    loss: Loss  # The rule that trained it, which its probabilities follow.
     names: tuple[str, ...] | None = None
     history: History = field(default_factory=History)
     n_iter: int = 0
     stop_reason: str | None = None
     validation_scores: list[float] | None = None
-    class_totals: Floats | None = None  # For balanced class weights.
+    l2: float | None = None  # The penalty of the last fit.
     # What only a warm fit needs.
-    trail: Trail | None = None
-    unpocketed: State | None = None  # Where training had got to, if `state` is an earlier best.
+    generator: GeneratorState | None = None
+    latest: State | None = None  # Where training had got to, if `state` came out of the pocket.
     best_cost: float = math.inf
     n_stalls: int = 0
     n_fitted_rows: int = 0
+    # Weights in the units of X, made on demand. `replace` leaves them behind.
+    published: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property
     def epochs(self) -> int:
         """Passes so far: epochs of `fit` and calls of `partial_fit`."""
-        return len(self.history.values) + self.history.n_dropped
-
-    def record(self, value: float) -> None:
-        self.history = self.history.with_entry(value, int(self.state.progress.rows))
+        return self.history.length + self.history.n_dropped
 
     def check_columns(self, rows: Rows) -> None:
         if rows.names is not None and self.names is not None:
             check_names(rows.names, self.names)
-        if rows.shape[1] != self.state.n_columns and rows.shape != (0, 0):
+        if rows.shape[1] != self.state.n_features and rows.shape != (0, 0):
             hint = " Reshape your data: a vector counts as one row." if rows.single else ""
             raise ValueError(
                 f"X has {rows.shape[1]} features, but linclass is expecting "
-                f"{self.state.n_columns} features as input: the columns it was trained on.{hint}"
+                f"{self.state.n_features} features as input: the columns it was trained on.{hint}"
             )

@@ -1,137 +1,98 @@
 """The arrays and counters that the kernels update. `kernels/weights.pxd` explains the storage."""
 
 import ctypes
-import os
-from dataclasses import dataclass, field, replace
-from enum import IntEnum
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from linclass._compiled import compiled
+from linclass._inputs.rows import slots_of
+from linclass._system import physical_memory
 from linclass._types import Array, Floats, Indices
 
-_PER_CACHE_LINE = 8
-_MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+_CACHE_LINE = 64
+LINES = {name: line for line, name in enumerate(compiled.SCALING_LINES)}
 
 
-class Progress(ctypes.Structure):
-    """Counters that carry on from call to call."""
+class Counters(ctypes.Structure):
+    """The numbers that carry on from call to call, as `kernels/counters.pxd` declares them."""
 
-    steps: float
-    rows: float
-    scale: float  # What L2 has multiplied the weights by.
-    threshold: float  # What L1 has taken off them.
-    averaged_steps: float
-    lead: float
-    energy_sum: float  # Of ‖x‖², for the automatic step.
-    energy_rows: float
-    heaviest: float  # The largest row weight so far.
-    slowdown: float  # What the adaptive schedule has multiplied eta by.
-    observed: float  # The total weight behind the column statistics.
-    penalty: float  # As last measured, and the work done since.
-    penalty_age: float
+    _fields_ = [(name, ctypes.c_double) for name in compiled.COUNTERS]
 
-    _fields_ = [(name, ctypes.c_double) for name in __annotations__]
+    def copy(self) -> "Counters":
+        return Counters.from_buffer_copy(self)
 
-    def as_dict(self) -> dict[str, float]:
-        return {field[0]: getattr(self, field[0]) for field in self._fields_}
-
-    def copy(self) -> "Progress":
-        return Progress.from_buffer_copy(self)
-
-
-class Keep(IntEnum):
-    """What stays the same when a column's centre and factor change."""
-
-    STANDARDIZED = 0  # The standardized weights.
-    ON_SWITCH = 1  # Those too, but the function when centring starts or stops.
-    FUNCTION = 2  # The weights in the caller's units.
+    def carry_schedule(self, past: "Counters") -> None:
+        self.steps: float = past.steps
+        self.rows: float = past.rows
+        self.slowdown: float = past.slowdown
 
 
 @dataclass(slots=True)
 class Scaling:
-    """Running statistics per column. Training reads x as (x - center) * factor."""
+    """Statistics per column. Training reads x as (x - center) * factor."""
 
-    # A stream cuts values off at this many deviations, once it has seen this many rows.
-    REACH: ClassVar[float] = 20.0
-    TAMED_AFTER: ClassVar[int] = 16
-
-    table: Floats  # Lines: count, pivot, total, squares, center, factor.
+    table: Floats  # Its lines are described in `kernels/scaling.pxd`.
     may_center: bool
-    centred: Indices  # The columns with a centre. Kept up only for sparse rows.
-    # For weights that were not learned under this scaling: the row count at which it has settled.
-    settles_at: float = 0.0
+    listed: Indices  # How many columns have a centre, then those columns in order, then room.
 
     @staticmethod
     def identity(n_columns: int, may_center: bool) -> "Scaling":
-        table = np.zeros((6, n_columns))
-        table[5] = 1.0
-        return Scaling(table, may_center, np.empty(0, np.int32))
+        table = np.zeros((len(LINES), n_columns))
+        table[LINES["factor"]] = 1.0
+        return Scaling(table, may_center, np.zeros(1 + n_columns, np.int32))
+
+    def __getitem__(self, line: str) -> Floats:
+        return self.table[LINES[line], :]
 
     @property
-    def count(self) -> Array:
-        return self.table[0, :]
+    def centred(self) -> Indices:
+        return self.listed[1 : 1 + self.listed[0]]
 
-    @property
-    def center(self) -> Array:
-        return self.table[4, :]
-
-    @property
-    def factor(self) -> Array:
-        return self.table[5, :]
-
-    def copy(self) -> "Scaling":
-        return replace(self, table=self.table.copy())
-
-    def find_centred(self, among: Indices | None = None) -> None:
-        if among is None:
-            self.centred = np.flatnonzero(self.center != 0.0).astype(np.int32)
-        else:
-            self.centred = among[self.center[among] != 0.0]
-
-
-@dataclass(slots=True)
-class Gradient:
-    """Room for one batch's gradient. All zero between batches."""
-
-    table: Floats
-    bias: Floats
-    touched: Indices
-    marks: Array
+    def list_centred(self) -> None:
+        (centred,) = self["center"].nonzero()
+        self.listed[0], self.listed[1 : 1 + len(centred)] = len(centred), centred
 
 
 @dataclass(slots=True)
 class State:
+    """All that training changes: the weights, their average, the scaling and the counters."""
+
     stored: Floats  # (outputs, columns)
     bias: Floats
-    lag: Floats | None  # None without averaging.
+    sum_offset: Floats | None  # None without averaging.
     bias_sum: Floats
     by_column: bool  # The layout: sparse rows want a column's weights side by side.
-    first_class: int  # The class of output 0. Two classes have one output, for class 1.
-    progress: Progress
+    counters: Counters
+    class_totals: Floats  # The weight of each class so far, for balanced class weights.
+    n_features: int
+    # Hashed text leaves most columns empty, so a narrow state covers only these.
+    columns: Indices | None = None
     scaling: Scaling | None = None
-    # Derived, and made on demand.
-    published: dict[Any, Any] = field(default_factory=dict)
-    spare_gradient: Gradient | None = None
+    first_class: int = 0  # The class of output 0. Two classes have one output, for class 1.
 
     @staticmethod
-    def zeros(n_outputs: int, n_columns: int, by_column: bool, average: bool = False) -> "State":
-        # The weights, their published copy and their average, and the column statistics.
-        size = 8 * n_columns * ((2 + average) * n_outputs + 6)
-        if size > _MEMORY:
-            raise ValueError(
-                f"Weights for {n_columns:,} features and {max(n_outputs, 2):,} classes need "
-                f"{size / 1e9:,.0f} GB of memory, and there are {_MEMORY / 1e9:.0f} GB. "
-                "Use fewer features or classes."
-            )
+    def zeros(
+        n_outputs: int,
+        n_features: int,
+        by_column: bool,
+        average: bool = False,
+        columns: Indices | None = None,
+    ) -> "State":
+        check_memory(n_outputs, n_features)
+        shape = (n_outputs, n_features if columns is None else len(columns))
         return State(
-            stored=new_table(n_outputs, n_columns, by_column),
+            stored=new_table(shape, by_column),
             bias=np.zeros(n_outputs),
-            lag=new_table(n_outputs, n_columns, by_column) if average else None,
+            sum_offset=new_table(shape, by_column) if average else None,
             bias_sum=np.zeros(n_outputs),
             by_column=by_column,
+            counters=Counters(scale=1.0, slowdown=1.0),
+            class_totals=np.zeros(max(n_outputs, 2)),
+            n_features=n_features,
+            columns=columns,
             first_class=int(n_outputs == 1),
-            progress=Progress(scale=1.0, slowdown=1.0),
         )
 
     @property
@@ -144,48 +105,87 @@ class State:
 
     def per_output(self) -> list[Floats]:
         """The arrays whose first axis is the outputs."""
-        return [self.stored, self.bias, self.bias_sum] + ([] if self.lag is None else [self.lag])
+        tables = (self.stored, self.bias, self.bias_sum, self.sum_offset)
+        return [table for table in tables if table is not None]
 
-    def gradient(self) -> Gradient:
-        if self.spare_gradient is None:
-            n_marks = self.n_columns if self.by_column else 0
-            self.spare_gradient = Gradient(
-                new_table(self.n_outputs, self.n_columns, self.by_column),
-                np.zeros(self.n_outputs),
-                np.zeros(n_marks + 1, np.int32),
-                np.zeros(n_marks, np.uint8),
-            )
-        return self.spare_gradient
+    def per_column(self) -> list[Floats]:
+        """The arrays whose second axis is the columns."""
+        tables = (self.stored, self.sum_offset, self.scaling.table if self.scaling else None)
+        return [table for table in tables if table is not None]
 
-    def copy(self, by_column: bool | None = None) -> "State":
-        by_column = self.by_column if by_column is None else by_column
-        scaling = self.scaling and self.scaling.copy()
-        if scaling and by_column and not self.by_column:
-            scaling.find_centred()
-        return State(
-            stored=copy_table(self.stored, by_column),
-            bias=self.bias.copy(),
-            lag=None if self.lag is None else copy_table(self.lag, by_column),
-            bias_sum=self.bias_sum.copy(),
-            by_column=by_column,
-            first_class=self.first_class,
-            progress=self.progress.copy(),
-            scaling=scaling,
+    def columns_in_use(self) -> Indices:
+        """The columns of X about which anything has been learned."""
+        used = np.zeros(self.n_columns, bool)
+        blank = self._blank(self.by_column, np.zeros(1, np.int32))
+        for table, unused in zip(self.per_column(), blank.per_column(), strict=True):
+            used |= (table != unused).any(axis=0)
+        return np.flatnonzero(used).astype(np.int32) if self.columns is None else self.columns[used]
+
+    def slots(self, others: int = 0) -> Indices | None:
+        """For a narrow state, each feature's position among its columns, or else `others`."""
+        return slots_of(self.columns, self.n_features, others)
+
+    def copy(self) -> "State":
+        return self.arranged(self.by_column, self.columns)
+
+    def arranged(self, by_column: bool, columns: Indices | None = None) -> "State":
+        """A copy in this layout, over these columns of X or else all."""
+        new = self._blank(by_column, columns)
+        source: Any = slice(None)
+        target: Any = slice(None)
+        if columns is not self.columns:
+            if columns is None:
+                target = self.columns
+            elif self.columns is None:
+                source = columns
+            else:
+                _, target, source = np.intersect1d(columns, self.columns, True, True)
+        for ours, theirs in zip(self.per_column(), new.per_column(), strict=True):
+            theirs[:, target] = ours[:, source]
+        new.bias[:], new.bias_sum[:] = self.bias, self.bias_sum
+        if new.scaling:
+            new.scaling.list_centred()
+        return replace(new, counters=self.counters.copy(), class_totals=self.class_totals.copy())
+
+    def _blank(self, by_column: bool, columns: Indices | None) -> "State":
+        averages = self.sum_offset is not None
+        new = State.zeros(self.n_outputs, self.n_features, by_column, averages, columns)
+        if self.scaling:
+            new.scaling = Scaling.identity(new.n_columns, self.scaling.may_center)
+        return new
+
+    def hold(self, coef: Array, bias: Array) -> None:
+        """Make these standardized weights both the latest ones and their average."""
+        counters = self.counters
+        self.stored[:], self.bias[:] = coef, bias
+        counters.scale, counters.threshold, counters.threshold_sum = 1.0, 0.0, 0.0
+        if self.sum_offset is not None:
+            if counters.average_total:
+                self.sum_offset[:] = 0.0
+            self.bias_sum[:] = bias
+            counters.sum_scale = counters.average_total = 1.0
+
+
+def check_memory(n_outputs: int, n_features: int) -> None:
+    # The weights, their average and their published copy, and the column statistics.
+    size = 8 * n_features * (3 * n_outputs + len(LINES))
+    if size > physical_memory():
+        raise ValueError(
+            f"Weights for {n_features:,} features and {max(n_outputs, 2):,} classes need "
+            f"{size / 1e9:,.0f} GB of memory, and there are {physical_memory() / 1e9:.0f} GB. "
+            "Use fewer features or classes."
         )
 
 
-def new_table(n_outputs: int, n_columns: int, by_column: bool) -> Floats:
-    """Zeros of shape (outputs, columns), starting on a cache line, as each dense line does."""
-    stride = n_columns if by_column else n_columns + -n_columns % _PER_CACHE_LINE
-    memory = np.zeros(n_outputs * stride + _PER_CACHE_LINE)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) // 8 % _PER_CACHE_LINE
-    memory = memory[start : start + n_outputs * stride]
+def new_table(shape: tuple[int, int], by_column: bool) -> Floats:
+    """Zeros of shape (outputs, columns). Each output's line starts on a cache line."""
+    n_outputs, n_columns = shape
     if by_column:
-        return memory.reshape(n_columns, n_outputs).T
-    return memory.reshape(n_outputs, stride)[:, :n_columns]
+        return aligned_zeros(n_columns, n_outputs, np.float64).T
+    return aligned_zeros(n_outputs, n_columns + -n_columns % 8, np.float64)[:, :n_columns]
 
 
-def copy_table(table: Floats, by_column: bool) -> Floats:
-    copy = new_table(table.shape[0], table.shape[1], by_column)
-    copy[...] = table
-    return copy
+def aligned_zeros(n_lines: int, length: int, dtype: type[np.generic]) -> Array:
+    memory = np.zeros(n_lines * length * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % _CACHE_LINE
+    return np.ndarray((n_lines, length), dtype, memory, start)

@@ -1,16 +1,23 @@
-"""The kernel contract of `_core.pyi` in plain numpy: the oracle for tests, and the baseline."""
+"""The kernels in plain numpy: the oracle for tests, and the baseline for benchmarks.
 
-from linclass._reference.epoch import add_gradient, run_epoch, shuffle
+It is eager: every step changes every weight that the formulas say it does. Start at `epoch.py`.
+"""
+
+from linclass._reference.blocks import learn_blocks
+from linclass._reference.epoch import learn_rows, shuffle, slope
 from linclass._reference.scaling import observe, rescale
-from linclass._reference.weights import penalty, publish, score
+from linclass._reference.stream import learn_stream
+from linclass._reference.weights import probabilities, publish, score
 
 __all__ = [
-    "add_gradient",
+    "learn_blocks",
+    "learn_rows",
+    "learn_stream",
     "observe",
-    "penalty",
+    "probabilities",
     "publish",
     "rescale",
-    "run_epoch",
     "score",
     "shuffle",
+    "slope",
 ]

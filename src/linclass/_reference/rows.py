@@ -1,46 +1,58 @@
 """Reading X, as float64 and standardized if asked."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from linclass._inputs.rows import Rows
+from linclass._inputs.rows import Examples, Rows
 from linclass._model.state import Scaling
-from linclass._threads import pieces
-from linclass._types import Array
-
-EVERY = slice(None)
+from linclass._threads import Watch, pieces
+from linclass._types import Array, Floats
 
 
-def read(
-    rows: Rows, which: Array, scaling: Scaling | None, reach: float = 0.0
-) -> tuple[Any, Array]:
-    """Some columns, and these rows' values in them. The rest are zero, also once standardized."""
-    columns, x = _gather(rows, which, scaling) if rows.sparse else (EVERY, rows.values[which])
-    if scaling is None:
-        return columns, x.astype(np.float64, copy=False)
-    x = (x - scaling.center[columns]) * scaling.factor[columns]
-    return columns, np.clip(x, -reach, reach) if reach else x
+class Chunk(NamedTuple):
+    """Some rows. Outside `columns` they are zero, also once standardized."""
+
+    columns: Any
+    X: Floats
+    targets: Floats  # -1 or +1, with a column per output.
+    weights: Floats
 
 
-def _gather(rows: Rows, which: Array, scaling: Scaling | None) -> tuple[Array, Array]:
-    spans = [slice(rows.indptr[i], rows.indptr[i + 1]) for i in which.tolist()]
-    centred = [scaling.centred] if scaling and len(scaling.centred) else []
-    if len(spans) == 1 and not centred:
-        return rows.indices[spans[0]], rows.values[None, spans[0]]
-    columns = np.unique(np.concatenate([rows.indices[span] for span in spans] + centred))
-    block = np.zeros((len(spans), len(columns)))
-    for line, span in zip(block, spans, strict=True):
-        line[np.searchsorted(columns, rows.indices[span])] = rows.values[span]
-    return columns, block
+def read(rows: Rows, which: Array, scaling: Scaling | None) -> tuple[Any, Floats]:
+    """Some columns, and these rows' values in them."""
+    taken = rows.take(which)
+    columns: Any = slice(None)
+    X = taken.values
+    if rows.sparse:
+        columns = (
+            np.union1d(taken.columns, scaling.centred) if scaling else np.unique(taken.columns)
+        )
+        X = np.zeros((len(which), len(columns)))
+        row_of = np.repeat(np.arange(len(which)), np.diff(taken.indptr))
+        X[row_of, columns.searchsorted(taken.columns)] = taken.values
+    if scaling:
+        return columns, (X - scaling["center"][columns]) * scaling["factor"][columns]
+    return columns, X.astype(np.float64, copy=False)
 
 
-def rows_at_once(rows: Rows, n_outputs: int = 1) -> int:
-    """Few enough to hold as a dense block, with their scores."""
+def runs(rows: Rows, length: int, n_outputs: int = 1) -> list[slice]:
+    """Few enough rows at a time to hold as a dense block, with their scores."""
     values = 1 << (10 if rows.sparse else 16)
-    return max(min(values // (rows.size // max(len(rows), 1) + 8), (1 << 16) // n_outputs), 1)
+    return pieces(length, min(values // (rows.size // max(len(rows), 1) + 8), 2**16 // n_outputs))
 
 
-def blocks(rows: Rows) -> Iterator[Array]:
-    return (np.arange(part.start, part.stop) for part in pieces(len(rows), rows_at_once(rows)))
+def chunks(
+    examples: Examples, which: Array, scaling: Scaling | None, n_outputs: int, watch: Watch
+) -> Iterator[Chunk]:
+    """Those of these rows that have weight. Without labels, every target is 0."""
+    classes, labels = np.arange(n_outputs) + (n_outputs == 1), examples.labels
+    for run in runs(examples.rows, len(which), n_outputs):
+        watch.pulse()
+        part = which[run]
+        weights = np.ones(len(part)) if examples.weights is None else examples.weights[part]
+        part, weights = part[weights > 0.0], weights[weights > 0.0]
+        targets = np.zeros(1) if labels is None else 2.0 * (labels[part, None] == classes) - 1.0
+        if len(part):
+            yield Chunk(*read(examples.rows, part, scaling), targets, weights)

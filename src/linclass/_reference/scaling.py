@@ -2,77 +2,66 @@
 
 import numpy as np
 
-from linclass._inputs.rows import Rows
-from linclass._model.state import Keep, State
-from linclass._reference.rows import blocks, read
-from linclass._reference.weights import soft
-from linclass._types import Array, Floats, Indices
+from linclass._inputs.rows import Examples
+from linclass._model.state import State
+from linclass._reference.rows import chunks
+from linclass._reference.weights import soft, unfold
+from linclass._threads import Watch
+from linclass._types import Array, Floats
 
 
 @np.errstate(all="ignore")
-def observe(rows: Rows, row_weights: Floats | None, state: State, reach: float) -> None:
+def observe(state: State, examples: Examples) -> None:
     """The sums cover the non-zeros alone, as offsets from the first of them."""
-    assert state.scaling
-    count, pivot, total, squares, center, factor = state.scaling.table
-    # Row by row: whether a value is cut off depends on the rows before it.
-    runs = np.arange(len(rows))[:, None] if reach else blocks(rows)
-    for run in runs:
-        weights = np.ones(len(run)) if row_weights is None else row_weights[run]
-        if not weights.any():
-            continue
-        j, x = read(rows, run[weights > 0.0], None)
-        weights = weights[weights > 0.0]
-        if reach:
-            limit = np.where(count[j] > 0.0, reach / factor[j], np.inf)
-            x = np.clip(x, center[j] - limit, center[j] + limit) + (x - x)
+    sums = state.scaling
+    assert sums
+    for j, x, _, weights in chunks(examples, np.arange(len(examples)), None, 1, Watch()):
         first = x[(x != 0.0).argmax(axis=0), np.arange(x.shape[1])]
-        pivot[j] = np.where(pivot[j] == 0.0, first, pivot[j])
-        share, offset = weights[:, None] * (x != 0.0), x - pivot[j]
-        count[j] += share.sum(axis=0)
-        total[j] += (share * offset).sum(axis=0)
-        squares[j] += (share * offset * offset).sum(axis=0)
-        state.progress.observed += weights.sum()
+        sums["pivot"][j] = np.where(sums["pivot"][j] == 0.0, first, sums["pivot"][j])
+        share, offset = weights[:, None] * (x != 0.0), x - sums["pivot"][j]
+        sums["count"][j] += share.sum(axis=0)
+        sums["total"][j] += (share * offset).sum(axis=0)
+        sums["squares"][j] += (share * offset * offset).sum(axis=0)
+        state.counters.observed += weights.sum()
 
 
 @np.errstate(all="ignore")
-def rescale(state: State, columns: Indices | None, may_center: bool, keep: Keep) -> bool:
-    scaling, observed = state.scaling, state.progress.observed
+def rescale(state: State, keep_function: bool | Array, on_switch: bool = False) -> None:
+    """`on_switch` also keeps the function of a column whose centring starts or stops."""
+    scaling = state.scaling
     assert scaling
-    j = np.arange(state.n_columns) if columns is None else columns
-    j = j[scaling.count[j] != 0.0]
-    count, pivot, total, squares, old_center, old_factor = scaling.table[:, j]
-    mean = pivot + total / count
-    variance = np.maximum(squares / count - (total / count) ** 2, 0.0)
-    share = np.where(count > observed * (1.0 - 1e-12), 1.0, count / observed)
-    centred = may_center & (share > 0.5 + 1e-12)
+    count, pivot, squares = scaling["count"], scaling["pivot"], scaling["squares"]
+    offset, share, seen = scaling["total"] / count, count / state.counters.observed, count > 0.0
+    mean, variance = pivot + offset, np.maximum(squares / count - offset * offset, 0.0)
+    if not np.isfinite(mean[count != 0.0]).all():
+        raise OverflowError
+    share[share > 1.0 - 1e-12] = 1.0
+    centred = scaling.may_center & (share > 0.5 + 1e-12)
     center = np.where(centred, share * mean, 0.0)
-    with_zeros = share * (variance + (1.0 - share) * mean * mean)
-    spread = np.sqrt(np.where(centred, with_zeros, variance + mean * mean))
-    if not np.isfinite(mean).all():
-        return False
-    # Where the squares have overflowed or underflowed, a typical size has to do.
-    squarable = np.isfinite(spread + squares) & (spread > 1e-150)
-    spread = np.where(squarable, spread, np.maximum(abs(mean), abs(pivot)))
-    # A column that is constant up to rounding must not be blown up into a feature.
-    spread = np.where(spread <= 64.0 * np.finfo(float).eps * abs(center), abs(center), spread)
-    factor = np.where(spread > 1e-300, 1.0 / spread, 1.0)
+    spread = np.sqrt(
+        np.where(centred, share * (variance + (1 - share) * mean * mean), variance + mean * mean)
+    )
+    usable = np.isfinite(spread + squares) & (spread > 1e-150)
+    spread = np.where(usable, spread, np.maximum(abs(mean), abs(pivot)))
+    spread = np.where(spread <= 64 * np.finfo(float).eps * abs(center), abs(center), spread)
+    factor = np.where(seen, np.where(spread > 1e-300, 1.0 / spread, 1.0), scaling["factor"])
+    center = np.where(seen, center, scaling["center"])
 
-    ratio, shift = old_factor / factor, factor * (center - old_center)
-    if keep == Keep.FUNCTION:
-        _reexpress(state, j, ratio, shift)
-    elif keep == Keep.ON_SWITCH:
-        switched = (center == 0.0) != (old_center == 0.0)
-        _reexpress(state, j[switched], np.minimum(ratio[switched], 4.0), shift[switched])
-    scaling.center[j], scaling.factor[j] = center, factor
-    return True
+    ratio = scaling["factor"] / factor
+    kept = keep_function | (on_switch & ((center == 0.0) != (scaling["center"] == 0.0)))
+    ratio = np.where(keep_function, ratio, np.where(kept, np.minimum(ratio, 4.0), 1.0))
+    reexpress(state, ratio, np.where(kept, factor * (center - scaling["center"]), 0.0))
+    scaling["center"][:], scaling["factor"][:] = center, factor
+    scaling.list_centred()
 
 
-def _reexpress(state: State, j: Array, ratio: Floats, shift: Floats) -> None:
-    """Multiply these columns' weights by `ratio`, then add `shift` times them to the biases."""
-    progress = state.progress
-    active = soft(state.stored[:, j], progress.threshold)
-    state.stored[:, j] = (state.stored[:, j] - active) + ratio * active
-    state.bias += (progress.scale * ratio * active) @ shift
-    if state.lag is not None:
-        state.lag[:, j] *= ratio
-        state.bias_sum += (progress.lead * state.stored[:, j] - state.lag[:, j]) @ shift
+def reexpress(state: State, ratio: Floats, shift: Floats) -> None:
+    """Multiply each column's weights by `ratio`, then add `shift` times them to the biases."""
+    unfold(state)
+    active = soft(state.stored, state.counters.threshold)
+    state.stored[:] = (state.stored - active) + ratio * active
+    state.bias += (ratio * active) @ shift
+    if state.sum_offset is not None:
+        active = soft(state.sum_offset, state.counters.threshold_sum)
+        state.sum_offset[:] = (state.sum_offset - active) + ratio * active
+        state.bias_sum -= (ratio * active) @ shift

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from linclass._storage.layout import check_version
-from linclass._training.randomness import generator_from, state_of
+from linclass._model.generators import generator_from, state_of
+from linclass._storage.schema import check_version
 from linclass._types import Array
 
 _HEADER = "header.json"

@@ -1,0 +1,124 @@
+"""A pass over the rows in blocks, whose rows all take their errors from the same weights."""
+
+from kernels.entries cimport add_entries, score_entries
+from kernels.job cimport Job, stay_responsive, weight_of
+from kernels.lanes cimport Vector, get, put, splat, width
+from kernels.losses cimport Outputs, find_errors, traits_of
+from kernels.products cimport Span, Table, add_rows, add_scores
+from kernels.rows cimport prefetch_row_bounds
+from kernels.shims cimport prefetch
+from kernels.staging cimport BLOCK, Block, all_finite, fetch_coming, stage_rows
+
+
+cdef inline Py_ssize_t row_at(const Job* job, Py_ssize_t position) noexcept nogil:
+    position = min(position, job.length - 1)
+    return position if job.order == NULL else job.order[position]
+
+
+cdef inline Py_ssize_t take_rows(
+    Job* job, Block* block, Vector* weights, Py_ssize_t position, Py_ssize_t most
+) except -1 nogil:
+    """Choose up to `most` rows that have weight, and return the position after them."""
+    cdef Py_ssize_t r, i, size = 0
+    job.rows_to_check -= BLOCK
+    if job.rows_to_check < 0:
+        stay_responsive(job)
+    while size < most and position < job.length:
+        block.rows[size] = i = row_at(job, position)
+        put(<Vector*>block.labels, size, job.labels[i])
+        put(weights, size, weight_of(job, i) * job.weight_unit)
+        size, position = size + (weight_of(job, i) != 0.0), position + 1
+    for r in range(size, BLOCK):
+        block.rows[r] = block.rows[0]
+        put(weights, r, 0.0)
+    for r in range(BLOCK):
+        block.coming[r] = row_at(job, position + r)
+        if job.order != NULL:
+            i = row_at(job, position + BLOCK + r)
+            prefetch(job.labels + i)
+            if job.row_weights != NULL:
+                prefetch(job.row_weights + i)
+            if job.X.sparse:
+                prefetch_row_bounds(&job.X, i)
+    block.size, block.fetched = size, 0
+    return position
+
+
+cdef inline bint score_block(Job* job, Block* block, const Table* table, Vector* z) noexcept nogil:
+    """False if a score is not finite, which is how NaN or infinity in X shows."""
+    cdef Py_ssize_t k, v, per_block = BLOCK // width(z)
+    for k in range(table.n_outputs):
+        for v in range(per_block):
+            z[k * per_block + v] = splat(z[0], get(<Vector*>table.bias, k))
+    if job.X.sparse:
+        score_entries(&job.X, block, table, z)
+    else:
+        stage_rows(&job.X, block, <Vector*>block.norms)
+        add_scores(&job.X, block, table, Span(0, table.n_columns, 1), z)
+    return all_finite(z)
+
+
+cdef inline void find_block_errors(const Job* job, Block* block, Vector* errors) noexcept nogil:
+    cdef Outputs out = job.outputs
+    cdef Py_ssize_t v
+    out.stride = BLOCK // width(errors)
+    for v in range(out.stride):
+        (<Vector*>block.due)[v] = find_errors(
+            &out, (<Vector*>block.labels)[v], (<Vector*>block.weights)[v],
+            <Vector*>block.scores + v, errors + v, <Vector*>block.costs + v,
+        )
+
+
+cdef inline double sum_over_rows(const Vector* values) noexcept nogil:
+    cdef double[4] sums
+    cdef Py_ssize_t r
+    for r in range(4):
+        sums[r] = (
+            (get(values, r) + get(values, r + 4)) + (get(values, r + 8) + get(values, r + 12))
+        )
+    return (sums[0] + sums[2]) + (sums[1] + sums[3])
+
+
+cdef inline void add_block(Job* job, Block* block, const Table* table, const Vector* errors
+                           ) noexcept nogil:
+    """weights += errors @ rows, and likewise for the biases."""
+    cdef Vector* bias = <Vector*>table.bias
+    cdef Py_ssize_t k
+    if job.X.sparse:
+        add_entries(block, table, errors)
+    else:
+        add_rows(&job.X, block, table, errors, traits_of(job.outputs.loss).sparse)
+        while block.fetched < block.to_fetch:
+            fetch_coming(&job.X, block)
+    for k in range(table.n_outputs * job.settings.fit_intercept):
+        put(bias, k, get(bias, k) + sum_over_rows(errors + k * (BLOCK // width(errors))))
+
+
+cdef inline void settle_costs(Job* job, Block* block, Vector* costs) noexcept nogil:
+    """Move the lanes' costs into the job's, before rounding builds up in them."""
+    cdef Py_ssize_t k, v, per_block = BLOCK // width(costs)
+    for k in range(job.outputs.count):
+        job.costs[k] += sum_over_rows(costs + k * per_block)
+        for v in range(per_block):
+            costs[k * per_block + v] = splat(costs[0], 0.0)
+
+
+cdef inline int sum_gradient(
+    Job* job, Block* block, const Table* table, const Table* gradient, Vector* errors
+) except -1 nogil:
+    """Add Σ weight·error·x over all rows to the gradient."""
+    cdef Vector* weights = <Vector*>block.weights
+    cdef Py_ssize_t v, position = 0, per_block = BLOCK // width(errors)
+    while position < job.length:
+        position = take_rows(job, block, weights, position, BLOCK)
+        if block.size == 0:
+            break
+        if not score_block(job, block, table, <Vector*>block.scores):
+            job.tally.finite = False
+            break
+        find_block_errors(job, block, errors)
+        for v in range(table.n_outputs * per_block):
+            errors[v] *= weights[v % per_block]
+        add_block(job, block, gradient, errors)
+    settle_costs(job, block, <Vector*>block.costs)
+    return 0

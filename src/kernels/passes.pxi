@@ -1,0 +1,88 @@
+# Binding for the passes that work on weights of their own: automatic fits, and gradients.
+
+cdef float* as_floats(const double[::1] values, list owned) except NULL:
+    cdef float* floats = <float*>scratch(owned, whole_blocks(values.shape[0]) * sizeof(float))
+    cdef Py_ssize_t j
+    for j in range(values.shape[0]):
+        floats[j] = <float>min(values[j], 1e30)
+    return floats
+
+
+cdef Descent bind_descent(iterate, plan, Py_ssize_t batch_size, list owned) except *:
+    cdef float[:, :, ::1] tables = iterate.tables
+    cdef float[:, ::1] biases = iterate.biases
+    cdef Descent d
+    memset(&d, 0, sizeof(d))
+    d.by_column, d.n_lines = iterate.by_column, tables.shape[1]
+    d.table = Table(&tables[0, 0, 0], &biases[0, 0], biases.shape[1], iterate.n_columns, tables.shape[2])
+    require(len(plan.l2) == d.table.n_columns and tables.shape[0] == 2 + (plan.l1 is not None), "plans")
+    d.stepped, d.average, d.average_bias = d.table, &tables[1, 0, 0], &biases[1, 0]
+    cdef size_t size = d.n_lines * d.table.stride * sizeof(float)
+    if batch_size > BLOCK:
+        d.stepped.weights = memcpy(scratch(owned, size), d.table.weights, size)
+        size = d.table.n_outputs * sizeof(float)
+        d.stepped.bias = memcpy(scratch(owned, size), d.table.bias, size)
+    d.l2 = as_floats(plan.l2, owned)
+    if plan.l1 is not None:
+        d.l1, d.paid = as_floats(plan.l1, owned), &tables[2, 0, 0]
+    d.mean_weight, d.top_rate, d.far_norm = plan.mean_weight, plan.top_rate, plan.far_norm
+    d.largest_gain, d.blocks_per_sweep = plan.largest_gain, plan.blocks_per_sweep
+    d.squared_gradients, d.steps, d.blocks = iterate.squared_gradients, iterate.steps, iterate.blocks
+    d.threshold, d.average_threshold = iterate.threshold, iterate.average_threshold
+    d.slowdown = iterate.slowdown
+    return d
+
+
+cdef int unbind_descent(iterate, const Descent* d) except -1:
+    iterate.squared_gradients, iterate.steps, iterate.blocks = d.squared_gradients, d.steps, d.blocks
+    iterate.threshold, iterate.average_threshold = d.threshold, d.average_threshold
+    return 0
+
+
+cdef Whitening bind_whitening(plan, list owned) except *:
+    cdef Py_ssize_t size = len(plan.whitened)
+    if size == 0:
+        return Whitening(NULL, NULL, NULL, 0)
+    cdef const int32_t[::1] columns = plan.whitened
+    cdef const double[:, ::1] matrix = plan.whitening
+    require(matrix.shape[0] == matrix.shape[1] == size, "whitening")
+    return Whitening(&columns[0], &matrix[0, 0], numbers(owned, 2 * size), size)
+
+
+cdef int find_slope(
+    Job* job, const double[:, :] weights, double[:, :] downhill, list owned
+) except -1:
+    """In blocks, unless the textbook's order of sums must be kept."""
+    cdef Weights* w = &job.weights
+    cdef Py_ssize_t k, j, n_outputs = weights.shape[0], d = weights.shape[1] - 1
+    cdef bint in_blocks = job.settings.automatic and job.labels != NULL
+    w.by_column, w.n_outputs, w.n_columns = job.X.sparse, n_outputs, d
+    w.stride = line_length(w)
+    if not w.by_column or (in_blocks and n_outputs > 1):
+        w.stride = whole_blocks(w.stride)
+    w.stored, w.bias = numbers(owned, line_count(w) * w.stride), numbers(owned, n_outputs)
+    job.gradient.table = numbers(owned, line_count(w) * w.stride)
+    job.gradient.bias, job.counters.scale = numbers(owned, n_outputs), 1.0
+    cdef Table table = Table(w.stored, w.bias, n_outputs, d, w.stride)
+    cdef Table gradient = Table(job.gradient.table, job.gradient.bias, n_outputs, d, w.stride)
+    cdef Block block
+    if in_blocks:
+        make_block(&block, &job.X, &table, sizeof(double), True, owned)
+    with nogil:
+        for j in range(d):
+            for k in range(n_outputs):
+                w.stored[place(w, k, j)] = weights[k, j]
+        for k in range(n_outputs):
+            w.bias[k] = weights[k, d]
+        if not in_blocks:
+            run_task(job, SUM_GRADIENT)
+        elif n_outputs == 1:
+            job.tally.finite = gradient_loop(job[0], &block, table, gradient, ONE_OUTPUT)
+        else:
+            job.tally.finite = gradient_loop(job[0], &block, table, gradient, MANY_OUTPUTS)
+        for j in range(d):
+            for k in range(n_outputs):
+                downhill[k, j] = job.gradient.table[place(w, k, j)]
+        for k in range(n_outputs):
+            downhill[k, d] = job.gradient.bias[k]
+    return 0

@@ -1,0 +1,427 @@
+# Small calls, in and out of a model in one compiled step.
+#
+# Python spends tens of microseconds on reading arguments, far more than the arithmetic on a few
+# rows. A session binds the model once, and reads the commonest arguments itself. It keeps the GIL
+# from start to end, so no thread, fork or interrupt can split a call. It only knows success: at
+# anything unusual it puts the model back and declines, and Python takes the call.
+
+cdef enum:
+    SMALL_WORK = 262144  # Multiplications.
+    FEW_ROWS = 256
+
+cdef enum Answer:
+    SCORES
+    LABELS
+    PROBABILITIES
+
+
+cdef bint is_small(const Reader* X, Py_ssize_t n_outputs) noexcept:
+    """Quick, or at least much quicker than a copy of the weights."""
+    cdef Py_ssize_t work = count_values(X) + 4 * X.n_rows
+    return X.n_rows > 0 and (work * n_outputs <= SMALL_WORK or 16 * work <= X.n_slots)
+
+
+@cython.final
+cdef class Room:
+    """Scratch space that grows to the largest size asked of it."""
+
+    cdef list owned
+    cdef void* memory
+    cdef Py_ssize_t size
+
+    cdef inline void* at_least(self, Py_ssize_t size) except NULL:
+        if size >= self.size:
+            self.owned, self.size = [], 0
+            self.memory = scratch(self.owned, 2 * size)
+            self.size = 2 * size + 1
+        return self.memory
+
+
+cdef int compare_columns(const void* a, const void* b) noexcept nogil:
+    return (<const int32_t*>a)[0] - (<const int32_t*>b)[0]
+
+
+cdef void list_columns(const Job* job, Stream* stream) noexcept nogil:
+    """Those that the sparse rows store, and the centred ones, in order and each once."""
+    cdef Py_ssize_t p, n = stream.n_values, start = index_at(&job.X, job.X.indptr, 0)
+    start = at_most(start, job.X.n_stored - n)
+    for p in range(n):
+        stream.columns[p] = <int32_t>stored_column(&job.X, start + p)
+    memcpy(stream.columns + n, job.X.centred, job.X.n_centred * sizeof(int32_t))
+    n += job.X.n_centred
+    if job.length > 1 or job.X.n_centred:
+        qsort(stream.columns, n, sizeof(int32_t), compare_columns)
+    stream.n_columns = min(n, 1)
+    for p in range(1, n):
+        stream.columns[stream.n_columns] = stream.columns[p]
+        stream.n_columns += stream.columns[p] != stream.columns[stream.n_columns - 1]
+
+
+cdef inline char* swap(char* journal, void* part, size_t size, bint undo) noexcept nogil:
+    if part == NULL:
+        return journal
+    memcpy(part if undo else <void*>journal, <void*>journal if undo else part, size)
+    return journal + size
+
+
+@cython.final
+cdef class Session:
+    cdef readonly object model
+    cdef list idle, owned
+    cdef Job job
+    cdef Counters* counters
+    cdef Py_ssize_t n_features, n_lines
+    cdef object sparse_type
+    cdef Room row_room, label_room, journal_room
+    # To predict.
+    cdef Weights published
+    cdef bint has_weights, has_bias
+    cdef const int32_t* slots
+    cdef double* room
+    cdef Loss loss
+    cdef object classes
+    cdef list class_scalars
+    # To learn.
+    cdef bint learns, has_times
+    cdef Stream stream
+    cdef Py_ssize_t batch_size, history_limit
+    cdef object history
+    cdef dict codes, stale
+    cdef list class_list, entries, samples_seen
+
+    def __init__(self, model=None, list idle=None, settings=None, class_weights=None):
+        """`idle` holds the model whenever its lock is free. Without settings, it only predicts."""
+        cdef const int32_t[::1] slots
+        self.model, self.idle = model, idle
+        if model is None:
+            return
+        state = model.state
+        self.owned, self.counters = [class_weights], bind_counters(state)
+        self.row_room, self.label_room, self.journal_room = Room(), Room(), Room()
+        self.job.weights, self.n_features = bind_weights(state), state.n_features
+        self.job.scaling = bind_scaling(state.scaling, self.job.weights.n_columns)
+        self.published, self.loss = self.job.weights, model.loss.code
+        self.published.stored = NULL
+        self.published.bias = numbers(self.owned, self.published.n_outputs)
+        self.room = numbers(self.owned, 5 * self.published.n_outputs + 16)
+        self.classes, self.class_scalars = model.classes.values, list(model.classes.values)
+        if state.columns is not None:
+            self.owned.append(state.slots(state.n_columns))
+            slots = self.owned[len(self.owned) - 1]
+            self.slots = &slots[0]
+        if settings is None:
+            return
+        bind_state(&self.job, state, settings, self.owned)
+        self.stream = bind_stream(state, settings, class_weights, self.owned)
+        self.batch_size = settings.batch_size_at(model.epochs, 2**31 - 1)
+        if self.batch_size > 1:
+            make_gradient(&self.job, self.owned)
+        self.n_lines = len(SCALING_LINES) * (state.scaling is not None)
+        self.codes, self.class_list = model.classes.codes(), self.classes.tolist()
+        self.history, self.history_limit = model.history, model.history.LIMIT
+        self.entries, self.samples_seen = self.history.values, self.history.samples_seen
+        self.stale, self.learns = model.published, True
+        self.has_times = self.classes.dtype.kind in "mM"  # As plain numbers, their units are lost.
+
+    cdef inline bint is_free(self):
+        return self.idle[0] is self.model
+
+    # Reading arguments.
+
+    cdef object take_rows(self, X, Reader* reader):
+        """Whatever `reader` now borrows from, or None."""
+        if self.model is None:
+            return None
+        memset(reader, 0, sizeof(Reader))
+        reader.n_columns, reader.n_slots = self.job.weights.n_columns, self.n_features
+        held = self.take_sparse(X, reader) if type(X) is self.sparse_type else self.take_dense(X, reader)
+        return held if held is not None and is_small(reader, self.published.n_outputs) else None
+
+    cdef cnp.ndarray take_dense(self, X, Reader* reader):
+        if type(X) is list and 0 < len(X) <= max(self.n_features, 256):
+            for item in <list>X:
+                if cnp.PyArray_Check(item) and not cnp.PyArray_CheckExact(item):
+                    return None  # It may have a mask, which the conversion would drop.
+            try:
+                X = cnp.PyArray_FROM_O(X)
+            except (TypeError, ValueError):
+                return None
+        if not cnp.PyArray_CheckExact(X) or self.published.by_column:
+            return None
+        cdef cnp.ndarray array = <cnp.ndarray>X
+        cdef int ndim = cnp.PyArray_NDIM(array)
+        if not 1 <= ndim <= 2 or cnp.PyArray_DIM(array, ndim - 1) != self.n_features:
+            return None
+        reader.n_rows, reader.longest = cnp.PyArray_DIM(array, 0) if ndim == 2 else 1, self.n_features
+        if not is_small(reader, self.published.n_outputs):
+            return None
+        array = cnp.PyArray_GETCONTIGUOUS(array)
+        return array if bind_values(reader, array) else None
+
+    cdef tuple take_sparse(self, X, Reader* reader):
+        shape, values, indices, indptr = X.shape, X.data, X.indices, X.indptr
+        if len(shape) != 2 or shape[1] != self.n_features:
+            return None
+        reader.n_rows = shape[0]
+        if not (
+            cnp.PyArray_CheckExact(values) and cnp.PyArray_CheckExact(indices)
+            and cnp.PyArray_CheckExact(indptr) and bind_compressed(reader, values, indices, indptr)
+            and cnp.PyArray_SIZE(values) == cnp.PyArray_SIZE(indices)
+            and is_small(reader, self.published.n_outputs) and is_canonical(reader)
+        ):
+            return None
+        return values, indices, indptr
+
+    cdef bint take_labels(self, y, int16_t* labels, Py_ssize_t n) except -1:
+        cdef Py_ssize_t i
+        if cnp.PyArray_CheckExact(y) and cnp.PyArray_SIZE(y) == n:
+            if cnp.PyArray_ISCOMPLEX(y) or cnp.PyArray_TYPE(y) == cnp.NPY_TIMEDELTA:
+                return False
+            y = y.tolist()
+        if (len(<list>y) if type(y) is list else 1) != n:
+            return False
+        try:
+            for i in range(n):
+                labels[i] = self.codes[(<list>y)[i] if type(y) is list else y]
+        except (KeyError, TypeError):
+            return False
+        return True
+
+    cdef bint take_weights(self, given, double* weights, Py_ssize_t n) except -1:
+        cdef Py_ssize_t i
+        if cnp.PyArray_CheckExact(given) and cnp.PyArray_SIZE(given) == n:
+            given = given.tolist() if cnp.PyArray_ISNUMBER(given) else None
+        if type(given) is list and len(<list>given) != n:
+            return False
+        for i in range(n):
+            weight = (<list>given)[i] if type(given) is list else given
+            if not (isinstance(weight, float) or (type(weight) is int and weight < 2**53)):
+                return False
+            weights[i] = weight if weight >= 0 else NAN
+        return are_finite(weights, n)
+
+    # Learning.
+
+    def learn(self, X, y, classes, sample_weight):
+        """`partial_fit`. False if declined."""
+        cdef Reader reader
+        cdef int16_t[FEW_ROWS] labels
+        cdef double[FEW_ROWS] weights
+        if not self.learns or self.has_times:
+            return False
+        if classes is not None:
+            classes = classes.tolist() if cnp.PyArray_CheckExact(classes) else classes
+            if type(classes) is not list or not len(classes) == len(self.codes):
+                return False
+            if classes != self.class_list:
+                return False
+        held = self.take_rows(X, &reader)
+        return (
+            held is not None and reader.n_rows <= FEW_ROWS
+            and self.take_labels(y, labels, reader.n_rows)
+            and (sample_weight is None or self.take_weights(sample_weight, weights, reader.n_rows))
+            and self.is_free()
+            and self.step(&reader, labels, NULL if sample_weight is None else &weights[0])
+        )
+
+    def learn_examples(self, examples, kind):
+        """`learn`, for a caller that has read the arguments and holds the lock."""
+        if not self.learns:
+            return False
+        cdef Reader reader = self.notice(examples.rows, kind)
+        cdef const int16_t* labels = bind_labels(examples.labels, reader.n_rows)
+        cdef const double* weights = bind_row_weights(examples.weights, reader.n_rows)
+        return is_small(&reader, self.published.n_outputs) and self.step(&reader, labels, weights)
+
+    cdef Reader notice(self, rows, kind) except *:
+        if rows.sparse and getattr(kind, "_format", None) == "csr":
+            self.sparse_type = kind
+        return bind_matrix(rows, self.n_features)
+
+    cdef bint step(self, const Reader* X, const int16_t* labels, const double* weights) except -1:
+        cdef Job job = self.job
+        cdef Stream stream = self.stream
+        cdef Py_ssize_t k, length = len(self.entries)
+        job.batch_size = min(self.batch_size, X.n_rows)
+        if (
+            not self.learns or X.sparse != job.weights.by_column
+            or length >= self.history_limit or length != self.history.length
+            or job.settings.eta * job.settings.l2 * job.batch_size >= 1.0
+        ):
+            return False
+        job.X, job.labels, job.row_weights, job.length = X[0], labels, weights, X.n_rows
+        job.counters, stream.n_values = self.counters[0], count_values(X)
+        read_through(&job.X, &job.scaling)
+        cdef Py_ssize_t most = stream.n_values + job.X.n_centred if X.sparse else 0
+        self.give_room(&job.X, X.longest + most)
+        stream.row_weights = <double*>self.label_room.at_least(8 * (X.n_rows + most))
+        job.confined = X.sparse and 2 * most < X.n_columns
+        if job.confined:
+            stream.columns = <int32_t*>(stream.row_weights + X.n_rows)
+            list_columns(&job, &stream)
+
+        cdef char* journal = <char*>self.journal_room.at_least(
+            8 * (1 + (stream.n_columns if job.confined else X.n_columns + 8))
+            * (2 * job.outputs.count + self.n_lines + 1) + 8 * stream.n_classes
+        )
+        self.journal(&job, &stream, journal, False)
+        take_step(&job, &stream)
+        if job.tally.diverged or not (job.tally.finite and job.tally.weight):
+            self.journal(&job, &stream, journal, True)
+            self.learns = False  # Its scratch space may be spoiled.
+            return False
+
+        cdef double cost = job.costs[0]
+        for k in range(1, job.outputs.count):
+            cost += job.costs[k]
+        self.counters[0], self.has_weights, self.has_bias = job.counters, False, False
+        self.stale.clear()
+        if traits_of(job.outputs.loss).smooth:
+            self.entries.append(cost / job.tally.weight + job.tally.penalty)
+        else:
+            self.entries.append(<Py_ssize_t>cost)
+        self.samples_seen.append(<long long>job.counters.rows)
+        self.history.length = length + 1
+        return True
+
+    cdef inline int give_room(self, Reader* X, Py_ssize_t count) except -1:
+        X.values = <double*>self.row_room.at_least(12 * count + 8)
+        X.columns = <int32_t*>(X.values + count)
+        return 0
+
+    cdef void journal(self, const Job* job, const Stream* stream, char* journal, bint undo) noexcept:
+        """Copy all that the step may change into the journal, or back."""
+        cdef const Weights* w = &job.weights
+        cdef Py_ssize_t i, j, line, size = w.n_outputs * sizeof(double), d = w.n_columns
+        journal = swap(swap(journal, w.bias, size, undo), w.bias_sum, size, undo)
+        journal = swap(journal, stream.class_totals, 8 * stream.n_classes * stream.balanced, undo)
+        size = 1 + (stream.n_columns if job.confined else d)
+        journal = swap(journal, job.scaling.listed, size * sizeof(int32_t), undo)
+        if not job.confined:
+            journal = swap(swap(journal, w.stored, table_size(w), undo), w.sum_offset, table_size(w), undo)
+            swap(journal, job.scaling.count, self.n_lines * d * sizeof(double), undo)
+            return
+        size = w.n_outputs * sizeof(double)
+        for i in range(stream.n_columns):
+            j = stream.columns[i]
+            journal = swap(journal, w.stored + line_start(w, j), size, undo)
+            if w.sum_offset != NULL:
+                journal = swap(journal, w.sum_offset + line_start(w, j), size, undo)
+            for line in range(self.n_lines):
+                journal = swap(journal, job.scaling.count + line * d + j, sizeof(double), undo)
+
+    # Predicting.
+
+    def net_input(self, X):
+        """None if declined, as for the next three."""
+        return self.answer(X, SCORES)
+
+    def predict(self, X):
+        return self.answer(X, LABELS)
+
+    def predict_proba(self, X):
+        return self.answer(X, PROBABILITIES)
+
+    def scores(self, rows, kind):
+        """A column per output, for a caller that has read the rows."""
+        cdef Reader reader = self.notice(rows, kind)
+        cdef cnp.npy_intp[2] shape = [reader.n_rows, self.published.n_outputs]
+        if (
+            reader.column_stride or (self.published.by_column and not reader.sparse)
+            or not is_small(&reader, shape[1])
+        ):
+            return None
+        cdef cnp.ndarray z = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT64, 0)
+        return z if self.score(&reader, <double*>cnp.PyArray_DATA(z)) else None
+
+    cdef object answer(self, X, Answer wanted):
+        cdef Reader reader
+        held = self.take_rows(X, &reader)
+        if held is None:
+            return None
+        cdef Py_ssize_t i, n_outputs = self.published.n_outputs, n = reader.n_rows
+        cdef int one_row = not reader.sparse and cnp.PyArray_NDIM(held) == 1
+        cdef cnp.npy_intp[2] shape = [n, max(n_outputs, 2) if wanted == PROBABILITIES else n_outputs]
+        cdef int ndim = 1 - one_row + (wanted != LABELS and shape[1] > 1)
+        cdef int dtype = cnp.NPY_INTP if wanted == LABELS else cnp.NPY_FLOAT64
+        cdef cnp.ndarray result = None
+        if not (one_row and wanted == LABELS):
+            result = cnp.PyArray_EMPTY(ndim, &shape[one_row], dtype, 0)
+        cdef double* z = <double*>self.label_room.at_least(n * n_outputs * sizeof(double))
+        if not self.score(&reader, z):
+            return None
+        if result is None:
+            return self.class_scalars[choose_class(z, n_outputs)]
+        cdef double* out = <double*>cnp.PyArray_DATA(result)
+        if wanted == SCORES:
+            memcpy(out, z, n * n_outputs * sizeof(double))
+            return result if ndim else result[()]
+        for i in range(n):
+            if wanted == LABELS:
+                (<cnp.npy_intp*>out)[i] = choose_class(z + i * n_outputs, n_outputs)
+            else:
+                row_probabilities(self.loss, n_outputs, z + i * n_outputs, self.room, out + i * shape[1])
+        return self.classes[result] if wanted == LABELS else result
+
+    cdef bint score(self, Reader* X, double* z) except -1:
+        cdef Weights* w = &self.job.weights
+        if not X.sparse and self.published.stored == NULL:
+            self.published.stored = <double*>scratch(self.owned, table_size(w))
+        self.give_room(X, X.longest)
+        if not self.is_free():
+            return False
+        if not self.has_bias:
+            publish_bias(w, self.counters, &self.job.scaling, self.published.bias)
+            self.has_bias = True
+        if X.sparse:
+            return self.score_sparse(X, z)
+        if not self.has_weights:
+            publish_weights(w, self.counters, &self.job.scaling, &self.published)
+            self.has_weights = True
+        return score_all(X, &self.published, self.room, z, NULL)
+
+    cdef bint score_sparse(self, Reader* X, double* z) except -1:
+        """Give each stored value a column of its own, so that the other weights are never read."""
+        cdef Weights own = self.published
+        cdef Py_ssize_t i, p, j, k, count = own.n_outputs
+        own.by_column, own.stride, own.n_columns = True, count, X.longest
+        own.stored = <double*>self.journal_room.at_least(8 * X.longest * (count + 1))
+        cdef int32_t* places = <int32_t*>(own.stored + X.longest * count)
+        cdef Row row
+        X.n_columns = self.n_features
+        for i in range(X.n_rows):
+            row = read_row(X, i)
+            for p in range(row.size):
+                j, places[p] = column_of(&row, p), <int32_t>p
+                j = j if self.slots == NULL else self.slots[j]
+                if j < self.job.weights.n_columns:
+                    publish_column(
+                        &self.job.weights, self.counters, &self.job.scaling, j, own.stored + p * count
+                    )
+                else:
+                    fill(own.stored + p * count, count, 0.0)
+            row.sparse, row.columns, row.last_column = True, places, <uint32_t>row.size
+            multiply(&own, own.stored, 0.0, &row, z)
+            for k in range(count):
+                z[k] += own.bias[k]
+            if not isfinite(z[0]):
+                return False
+            z += count
+        return True
+
+
+cdef bint is_canonical(Reader* X) noexcept:
+    """Are a few sparse rows in order and in range? Also finds the longest."""
+    cdef Py_ssize_t i, p, start, stop = index_at(X, X.indptr, 0), last
+    if stop != 0:
+        return False
+    for i in range(X.n_rows):
+        start, stop, last = stop, index_at(X, X.indptr, i + 1), -1
+        if not start <= stop <= X.n_stored:
+            return False
+        X.longest = max(X.longest, stop - start)
+        for p in range(start, stop):
+            if not last < index_at(X, X.indices, p) < X.n_slots:
+                return False
+            last = index_at(X, X.indices, p)
+    return True

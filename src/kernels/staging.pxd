@@ -1,0 +1,210 @@
+"""Sixteen rows at a time: standardized, and laid out for vectors that hold a lane per row."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from kernels.lanes cimport Vector, get, put, splat, transpose, width
+from kernels.lookahead cimport CACHE_LINE
+from kernels.rows cimport FLOAT32, FLOAT64, UINT8, Number, Reader, Row, as_doubles, read_row
+from kernels.shims cimport Floats, check_index, prefetch
+from kernels.vectors cimport axpy, clamp, fill
+
+cdef enum:
+    BLOCK = 16
+
+cdef struct Whitening:
+    # The standardized values in these centred columns are multiplied by a square matrix.
+    const int32_t* columns
+    const double* matrix
+    double* room
+    Py_ssize_t size
+
+cdef struct Entry:
+    int32_t column, row
+    double value
+
+cdef struct Block:
+    # Which rows it holds, and which come next. A short block repeats its first row.
+    Py_ssize_t size
+    Py_ssize_t[BLOCK] rows
+    Py_ssize_t[BLOCK] coming
+    # A number per row.
+    void* labels
+    void* weights
+    void* norms
+    void* due
+    # A number per output and row.
+    void* scores
+    void* errors
+    void* costs
+    # Sparse rows, and where each ends. `absent` flags the centred columns that a row lacks.
+    Entry* entries
+    Py_ssize_t[BLOCK + 1] ends
+    uint8_t* absent
+    # Dense rows, twice: row by row with `padded` numbers each, and column by column. Sparse rows
+    # keep their scores and errors here, in the same two ways.
+    void* by_row
+    void* by_column
+    Py_ssize_t padded
+    # Each padded to that length, the factor with zeros.
+    const double* center
+    const double* factor
+    Whitening whitening
+    # How much of the coming rows has been fetched, and how much to add at a time.
+    Py_ssize_t fetched, to_fetch, pace
+
+
+cdef inline void fetch_coming(const Reader* X, Block* block) noexcept nogil:
+    """A few more cache lines of the coming rows. All at once, they would stall the arithmetic."""
+    cdef Py_ssize_t i, stop = min(block.fetched + block.pace, block.to_fetch)
+    cdef Py_ssize_t row_bytes = X.n_columns * X.itemsize
+    for i in range(block.fetched, stop):
+        prefetch(
+            X.data + block.coming[i % BLOCK] * row_bytes
+            + min(i // BLOCK * CACHE_LINE, row_bytes - 1)
+        )
+    block.fetched = stop
+
+
+cdef inline Vector standardize(
+    Vector like, const Number* x, const double* center, const double* factor
+) noexcept nogil:
+    """In double precision, so that a large offset such as a timestamp's is taken off exactly."""
+    cdef Vector result
+    cdef Py_ssize_t j
+    for j in range(width(&like)):
+        if Number is uint8_t:
+            put(&result, j, (<int32_t>x[j] - center[j]) * factor[j])
+        else:
+            put(&result, j, (x[j] - center[j]) * factor[j])
+    return result
+
+
+cdef inline void copy_rows(
+    const Reader* X, Block* block, const Number* data, Vector* by_row
+) noexcept nogil:
+    """The padding is read from the next row, and multiplied by zero."""
+    cdef Py_ssize_t r, v, n = width(by_row), n_vectors = (X.n_columns + n - 1) // n
+    cdef const Number* x
+    cdef Vector like = by_row[0]
+    for r in range(BLOCK):
+        check_index(block.rows[r] * X.n_columns + n_vectors * n - 1, X.n_rows * X.n_columns)
+        x = data + block.rows[r] * X.n_columns
+        for v in range(n_vectors):
+            by_row[v] = standardize(like, x + v * n, block.center + v * n, block.factor + v * n)
+        by_row += block.padded // n
+        fetch_coming(X, block)
+
+
+cdef inline void whiten(const Whitening* whitening, Reader* X, Row* row) noexcept nogil:
+    """A standardized row lies in `X.values`, and holds every centred column."""
+    cdef Py_ssize_t i, p, n = whitening.size
+    cdef int32_t* places = <int32_t*>(whitening.room + n)
+    fill(whitening.room, n, 0.0)
+    p = 0
+    for i in range(n):
+        while row.sparse and p < row.size - 1 and row.columns[p] != whitening.columns[i]:
+            p += 1
+        places[i] = <int32_t>p if row.sparse else whitening.columns[i]
+        axpy(whitening.room, whitening.matrix + i * n, n, row.values[places[i]], NULL)
+    for i in range(n):
+        X.values[places[i]] = whitening.room[i]
+
+
+cdef inline Row read_whitened(Reader* X, const Block* block, Py_ssize_t r) noexcept nogil:
+    cdef Row row = read_row(X, block.rows[r])
+    if block.whitening.size:
+        whiten(&block.whitening, X, &row)
+    return row
+
+
+cdef inline double within_range(const Vector* like, double value) noexcept nogil:
+    """Single precision must be able to square it. NaN and infinity come out as NaN."""
+    if Vector is Floats:
+        return clamp(value, -1e12, 1e12) + (value - value)
+    else:
+        return value
+
+
+cdef inline void copy_rows_carefully(Reader* X, Block* block, Vector* by_row) noexcept nogil:
+    cdef Py_ssize_t r, j
+    cdef Row row
+    for r in range(BLOCK):
+        row = read_whitened(X, block, r)
+        for j in range(row.size):
+            put(by_row, r * block.padded + j, within_range(by_row, row.values[j]))
+        for j in range(row.size, block.padded):
+            put(by_row, r * block.padded + j, 0.0)
+        fetch_coming(X, block)
+
+
+cdef inline void transpose_rows(
+    const Vector* source, Py_ssize_t padded, Py_ssize_t n_columns, Vector* target, Vector* norms
+) noexcept nogil:
+    """From a line per row to a line per column, with each row's squared norm."""
+    cdef Vector[BLOCK] square
+    cdef Vector total
+    cdef Py_ssize_t i, j, v, n = width(source)
+    for v in range(BLOCK // n):
+        total, j = splat(source[0], 0.0), 0
+        while j < n_columns:
+            for i in range(n):
+                square[i] = source[((v * n + i) * padded + j) // n]
+            transpose(square)
+            for i in range(n):
+                target[(j + i) * (BLOCK // n) + v] = square[i]
+                total += square[i] * square[i]
+            j += n
+        norms[v] = total
+
+
+cdef inline bint all_finite(const Vector* values) noexcept nogil:
+    cdef Py_ssize_t r
+    cdef int wrong = 0
+    for r in range(BLOCK):
+        wrong |= get(values, r) - get(values, r) != 0.0
+    return not wrong
+
+
+cdef inline void stage_rows(Reader* X, Block* block, Vector* norms) noexcept nogil:
+    """Fill both copies of a dense block. A norm is not finite if its row is not."""
+    cdef Vector* by_row = <Vector*>block.by_row
+    cdef Py_ssize_t r, last = 0
+    for r in range(BLOCK):
+        last = max(last, block.rows[r])
+    cdef bint quick = (
+        last * X.n_columns + block.padded <= X.n_rows * X.n_columns and not block.whitening.size
+    )
+    while True:
+        if not quick:
+            copy_rows_carefully(X, block, by_row)
+        elif X.kind == FLOAT64:
+            copy_rows(X, block, <const double*>X.data, by_row)
+        elif X.kind == FLOAT32:
+            copy_rows(X, block, <const float*>X.data, by_row)
+        elif X.kind == UINT8:
+            copy_rows(X, block, <const uint8_t*>X.data, by_row)
+        else:
+            copy_rows(X, block, <const int64_t*>X.data, by_row)
+        transpose_rows(by_row, block.padded, X.n_columns, <Vector*>block.by_column, norms)
+        if not quick or all_finite(norms):
+            return
+        quick = False
+
+
+cdef inline void stage_columns(const Reader* X, Block* block) noexcept nogil:
+    """Consecutive rows of an X that is stored by column, as they are."""
+    cdef Py_ssize_t r, j, start
+    cdef double* target
+    cdef const double* x
+    for j in range(X.n_columns):
+        start, target = j * X.column_stride + block.rows[0], <double*>block.by_column + j * BLOCK
+        prefetch(X.data + (start + 2 * BLOCK) * X.itemsize)
+        prefetch(X.data + (start + 2 * BLOCK + BLOCK // 2) * X.itemsize)
+        if block.size == BLOCK:
+            x = as_doubles(X, start, BLOCK, NULL, X.values, NULL)
+            for r in range(BLOCK):
+                target[r] = x[r]
+        else:
+            x = as_doubles(X, start, block.size, NULL, X.values, NULL)
+            for r in range(BLOCK):
+                target[r] = x[min(r, block.size - 1)]

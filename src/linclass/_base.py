@@ -1,0 +1,432 @@
+"""The public methods and attributes of every estimator."""
+
+import os
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from linclass import _params
+from linclass._backend import kernels_of
+from linclass._compiled import compiled
+from linclass._errors import NotFittedError, as_sklearn_knows_it
+from linclass._inputs.arrays import as_real
+from linclass._inputs.features import read_rows
+from linclass._inputs.labels import check_class_count, read_classes, read_labels
+from linclass._inputs.rows import Rows
+from linclass._inputs.weights import read_weights
+from linclass._model.classes import Classes
+from linclass._model.guard import Guard
+from linclass._model.model import Model
+from linclass._model.weights import assigned, bias_first
+from linclass._params import Settings
+from linclass._prediction import Predictor, Scored, accuracy
+from linclass._sklearn import UNCHANGED, Estimator, Request
+from linclass._solvers import stream
+from linclass._solvers.fit import fit
+from linclass._solvers.source import LocalSource, Source
+from linclass._storage import archive, schema
+from linclass._types import Array, Data, Floats
+
+_UNBOUND = compiled.Session()
+
+
+class _Cache:
+    """What follows from the parameters. Setting one replaces the cache, before or after its use."""
+
+    settings: Settings | None = None
+    session = _UNBOUND  # Takes small calls on the present model, in one compiled step.
+
+
+@dataclass(eq=False, repr=False)
+class LinearClassifier(Estimator):
+    """Parameters, a model behind its guard, and the calls that need no stream."""
+
+    _losses: ClassVar[tuple[str, str]]  # The rule for one output, and the joint rule.
+    if TYPE_CHECKING:
+
+        @property
+        def _guard(self) -> Guard: ...
+        @property
+        def _cache(self) -> _Cache: ...
+
+    eta: float | Literal["auto"] = Settings.eta
+    n_iter: int | None = Settings.n_iter
+    _: KW_ONLY
+    multiclass: str | None = Settings.multiclass
+    standardize: bool | None = Settings.standardize
+    init: Literal["zeros", "normal"] | None = Settings.init
+    fit_intercept: bool = Settings.fit_intercept
+    l2: float | None = Settings.l2
+    schedule: Literal["constant", "invscaling", "adaptive"] = Settings.schedule
+    power_t: float = Settings.power_t
+    tol: float | None = Settings.tol
+    n_iter_no_change: int = Settings.n_iter_no_change
+    validation_fraction: float | None = Settings.validation_fraction
+    class_weight: dict[Any, float] | Literal["balanced"] | None = Settings.class_weight
+    warm_start: bool = Settings.warm_start
+    n_jobs: int | None = Settings.n_jobs
+    verbose: bool = Settings.verbose
+    backend: Literal["cython", "numpy"] = Settings.backend
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = super().__new__(cls)
+        object.__setattr__(self, "_guard", Guard())
+        object.__setattr__(self, "_cache", _Cache())
+        return self
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+        object.__setattr__(self, "_cache", _Cache())
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Train for `n_iter` epochs, from scratch unless `warm_start` is set.
+
+        Parameters
+        ----------
+        X : array, list, table or sparse matrix of shape (n, d)
+        y : n labels of any one kind
+        sample_weight : n numbers, optional
+            Scales each row's step and cost.
+
+        Returns
+        -------
+        self
+            If the call raises or is interrupted, the model stays as it was.
+        """
+        settings = self._settings()
+        return self._fit(settings, LocalSource(X, y, sample_weight, settings.threads))
+
+    def net_input(self, X: Data) -> Any:
+        """The scores z = X·w + b: shape (n,), or (n, K) for K > 2 classes.
+
+        A vector X is one row, and the result then lacks the first axis.
+        """
+        z = self._cache.session.net_input(X)
+        if z is None:
+            rows, predictor, _ = self._read(X)
+            z = predictor.scores(rows, _params.count_threads(self.n_jobs))
+            z = z[:, 0] if z.shape[1] == 1 else z
+            z = z[0] if rows.single else z
+        return z
+
+    def decision_function(self, X: Data) -> Any:
+        """`net_input`, under scikit-learn's name."""
+        return self.net_input(X)
+
+    def predict(self, X: Data) -> Any:
+        """The label of each row, or one label if X is a vector.
+
+        With two classes, z >= 0 gives `classes_[1]`. With more, the first highest score wins.
+        """
+        labels = self._cache.session.predict(X)
+        if labels is None:
+            rows, predictor, model = self._read(X)
+            labels = predictor.choose(
+                rows, model.classes.values, _params.count_threads(self.n_jobs)
+            )
+            labels = labels[0] if rows.single else labels
+        return labels
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """The share of rows, or of their weight, that `predict` gets right."""
+        predicted = np.atleast_1d(self.predict(X))
+        if len(predicted) == 0:
+            raise ValueError("X is empty, so there is nothing to score.")
+        found, labels = read_labels(y, len(predicted))
+        weights = read_weights(sample_weight, len(predicted))
+        given, known = found[:1].tolist()[0], predicted[:1].tolist()[0]
+        if isinstance(given, str) != isinstance(known, str):
+            raise ValueError(f"y has labels like {given!r}, but the classes are like {known!r}.")
+        return accuracy(predicted == found.take(labels), weights)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the parameters and the model to one file, for `linclass.load`.
+
+        The file appears whole or not at all. A subclass is saved as the linclass class it extends.
+        """
+        kind = self._kind()
+        attributes = self._options() | {"_requests": self._requested()}
+        archive.write(path, self._contents(attributes) | {"estimator": kind.__name__})
+
+    @property
+    def w_initialized(self) -> bool:
+        """Whether there are weights, trained or assigned."""
+        return self._guard.model is not None
+
+    @property
+    def w_(self) -> Floats:
+        """The weights in the units of X, bias first: shape (1 + d,), or (K, 1 + d) for K > 2.
+
+        The array is read-only. Assign a new one to change the model.
+        """
+        table = self._table()
+        return table[0] if len(table) == 1 else table
+
+    @w_.setter
+    def w_(self, weights: Data) -> None:
+        self._assign("w_", _finite(weights, "w_", ndmin=2), slice(None))
+
+    @property
+    def coef_(self) -> Floats:
+        """`w_` without the bias: shape (1, d), or (K, d) for K > 2."""
+        return self._table()[:, 1:]
+
+    @coef_.setter
+    def coef_(self, coef: Data) -> None:
+        self._assign("coef_", np.insert(_finite(coef, "coef_", 2), 0, 0.0, axis=1), slice(1, None))
+
+    @property
+    def intercept_(self) -> Floats:
+        """The bias: shape (1,), or (K,) for K > 2."""
+        return self._table()[:, 0]
+
+    @intercept_.setter
+    def intercept_(self, intercept: Data) -> None:
+        bias, table = _finite(intercept, "intercept_", ndmin=1), self._table()
+        if bias.shape != (len(table),):
+            raise ValueError(f"intercept_ must have shape {(len(table),)}, not {bias.shape}.")
+        self._assign("intercept_", np.broadcast_to(bias[:, None], table.shape), slice(1))
+
+    @property
+    def classes_(self) -> Array:
+        """The labels, sorted. Assigning as many sorted labels renames the classes."""
+        return _read_only(self._model.classes.values.copy())
+
+    @classes_.setter
+    def classes_(self, classes: Data) -> None:
+        values, count = read_classes(classes), len(self._model.classes)
+        if len(values) != count or values.tolist() != np.asarray(classes).tolist():
+            raise ValueError(f"classes_ must be {count} distinct labels, in sorted order.")
+        self._guard.change(lambda model: model and replace(model, classes=Classes(values)))
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns of X."""
+        return self._model.state.n_features
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The column names, if X was a table with named columns."""
+        return np.array(self._recorded(self._model.names, "X had no column names"), dtype=object)
+
+    @property
+    def n_iter_(self) -> int:
+        """The epochs that the last call ran: 1 after `partial_fit`."""
+        return self._model.n_iter
+
+    @property
+    def l2_(self) -> float:
+        """The ridge penalty that the last `fit` used."""
+        return float(self._recorded(self._model.l2, "only fit chooses a penalty"))
+
+    @property
+    def stop_reason_(self) -> str | None:
+        """Why the last `fit` ended: "n_iter", "converged", "stalled" or "diverged". None before any.
+
+        "stalled" is a perceptron that `tol` stopped with training rows still wrong.
+        """
+        return self._model.stop_reason
+
+    @property
+    def samples_seen_(self) -> list[int]:
+        """The rows trained up to each entry of `cost_` or `errors_`."""
+        history = self._model.history
+        return history.samples_seen[: history.length]
+
+    @property
+    def validation_scores_(self) -> list[float]:
+        """The accuracy on the held-out rows after each epoch, if `validation_fraction` was set."""
+        scores = self._model.validation_scores
+        return list(self._recorded(scores, "validation_fraction was not set"))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self.w_initialized
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self._contents(
+            {k: v for k, v in vars(self).items() if k not in ("_guard", "_cache")}
+        )
+
+    def __setstate__(self, contents: dict[str, Any]) -> None:
+        attributes, model = schema.unpack(contents, self._losses)
+        vars(self).update(attributes)
+        self._guard.change(lambda _: model)
+
+    def _contents(self, attributes: dict[str, Any]) -> dict[str, Any]:
+        return self._guard.locked(lambda: schema.pack(attributes, self._guard.model))
+
+    @property
+    def _model(self) -> Model:
+        model = self._guard.model
+        if model is None:
+            raise as_sklearn_knows_it(NotFittedError)(
+                f"This {type(self).__name__} is not fitted yet. Call fit first, or assign w_."
+            )
+        return model
+
+    def _history(self) -> list[Any]:
+        history = self._model.history
+        return history.values[: history.length]
+
+    def _recorded(self, value: Any, why_not: str) -> Any:
+        if value is None:
+            raise AttributeError(f"This {type(self).__name__} has no such attribute: {why_not}.")
+        return value
+
+    @classmethod
+    def _kind(cls) -> Any:
+        """The class of linclass that this is, or extends."""
+        return next(kind for kind in cls.__mro__ if "_losses" in vars(kind))
+
+    def _options(self) -> dict[str, Any]:
+        return {
+            name: getattr(self, name)
+            for name in self._kind().__dataclass_fields__
+            if name[0] != "_"
+        }
+
+    def _settings(self) -> Settings:
+        for name in ("activation", "net_input"):
+            if not str(getattr(getattr(self, name), "__module__", "")).startswith("linclass."):
+                raise TypeError(
+                    f"{type(self).__name__} overrides {name}, which the training loops never "
+                    "call, so the override would be ignored. Transform X instead, or use "
+                    "LogisticSGD for a sigmoid."
+                )
+        return self._resolved()
+
+    def _resolved(self) -> Settings:
+        return _params.resolve(self._options(), self._losses, isinstance(self, OnlineClassifier))
+
+    def _fit(self, settings: Settings, source: Source) -> Self:
+        def detached() -> Model:
+            model = self._model
+            return replace(model, state=model.state.copy(), history=model.history.copy())
+
+        warm = self._guard.locked(detached) if settings.warm_start and self.w_initialized else None
+        model = fit(settings, warm, source)
+        self._guard.change(lambda _: model)
+        self._cache.session = _UNBOUND
+        return self
+
+    def _published(self, key: object, make: Callable[[Model], Any]) -> tuple[Any, Model]:
+        """Something made from whole weights, and kept until they change."""
+
+        def snapshot() -> tuple[Any, Model]:
+            model = self._model
+            if key not in model.published:
+                model.published[key] = make(model)
+            return model.published[key], model
+
+        return self._guard.locked(snapshot)
+
+    def _table(self) -> Floats:
+        kernels = kernels_of(self.backend)
+        table: Floats = self._published("w_", lambda m: _read_only(bias_first(m.state, kernels)))[0]
+        return table.view()  # Unlike its owner, a view cannot be made writable again.
+
+    def _predictor(self, sparse: bool) -> tuple[Predictor, Model]:
+        backend = self.backend
+        return self._published((sparse, backend), lambda m: Predictor.of(m.state, sparse, backend))
+
+    def _read(self, X: Data) -> tuple[Rows, Predictor | Scored, Model]:
+        """The rows, whatever is quickest to score them with, and its model."""
+        cache, model = self._cache, self._model  # Not being fitted is the first thing to report.
+        rows = read_rows(X, any_order=True)
+        model.check_columns(rows)
+        if self.backend == "cython":
+            session = cache.session
+            if session.model is not model:
+                session = cache.session = compiled.Session(model, self._guard.idle)
+            if (z := session.scores(rows, type(X))) is not None:
+                return rows, Scored(z), model
+        predictor, model = self._predictor(rows.sparse)
+        model.check_columns(rows)
+        return rows, predictor, model
+
+    def _assign(self, name: str, table: Floats, part: slice) -> None:
+        """Take these columns of a bias-first table, or all of it if there are no weights yet."""
+        if table.ndim != 2 or table.shape[1] < 2 or len(table) in (0, 2):
+            raise ValueError(
+                f"{name} has the wrong shape: it needs one row of weights for two classes, "
+                "or a row per class for more, over at least one feature."
+            )
+        check_class_count(len(table))
+
+        def update(model: Model | None) -> Model:
+            if model is None:
+                return assigned(None, table, self._resolved().for_classes(len(table)).loss)
+            merged = bias_first(model.state, kernels_of(self.backend))
+            if table.shape != merged.shape:
+                raise ValueError(
+                    f"{name} has the wrong shape for a model of {len(model.classes)} classes and "
+                    f"{model.state.n_features} features. Assign it to a new estimator."
+                )
+            merged[:, part] = table[:, part]
+            return assigned(model, merged, model.loss)
+
+        self._guard.change(update)
+
+
+@dataclass(eq=False, repr=False)
+class OnlineClassifier(LinearClassifier):
+    """An estimator that can also learn from a stream."""
+
+    _: KW_ONLY
+    average: bool | None = Settings.average
+    l1: float = Settings.l1
+
+    def partial_fit(
+        self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None
+    ) -> Self:
+        """Carry on training: one pass over these rows, in the order given.
+
+        Parameters
+        ----------
+        X : array, list, table or sparse matrix of shape (n, d), or one row of shape (d,)
+        y : n labels, or one
+        classes : list of labels, optional
+            Needed only if the first call does not show them all. A larger list, later on, adds
+            classes and keeps what was learned.
+        sample_weight : n numbers, optional
+            Scales each row's step and cost.
+
+        Returns
+        -------
+        self
+            If the call raises or is interrupted, the model stays as it was.
+        """
+        if not self._cache.session.learn(X, y, classes, sample_weight):
+            self._learn(X, y, classes, sample_weight)
+        return self
+
+    def _learn(self, X: Data, y: Data, classes: Data, sample_weight: Data) -> None:
+        cache = self._cache
+        settings = cache.settings = cache.settings or stream.checked(self._settings())
+        batch = stream.Batch.read(X, y, classes, sample_weight)
+
+        def update(old: Model | None) -> Model | None:
+            model, cache.session = stream.learn(old, batch, settings, cache.session, self._guard)
+            return model
+
+        self._guard.change(update)
+
+    def set_partial_fit_request(
+        self, *, classes: Request = UNCHANGED, sample_weight: Request = UNCHANGED
+    ) -> Self:
+        """As `set_fit_request`, for `partial_fit`."""
+        return self._request("partial_fit", classes=classes, sample_weight=sample_weight)
+
+
+def _finite(values: Data, name: str, ndmin: int) -> Floats:
+    array = np.array(as_real(values, name), np.float64, ndmin=ndmin)
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite, but has NaN or infinity.")
+    return array
+
+
+def _read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array

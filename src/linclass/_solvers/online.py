@@ -1,0 +1,188 @@
+"""The epochs of an online learner's `fit`."""
+
+import math
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from linclass._backend import kernels_of
+from linclass._compiled import compiled
+from linclass._inputs.rows import Examples
+from linclass._model.iterate import Iterate, Plan
+from linclass._model.model import Model
+from linclass._model.state import Scaling, State
+from linclass._model.weights import conformed
+from linclass._params import Settings
+from linclass._results import Tally
+from linclass._solvers.divergence import stable_eta
+from linclass._solvers.preconditioning import make_plan
+from linclass._solvers.randomness import Randomness
+from linclass._solvers.scaling import standardize
+from linclass._solvers.source import Source
+from linclass._threads import PIECE_OF_WORK, Watch, run_all
+from linclass._types import Floats, Indices
+
+
+@dataclass(slots=True)
+class RowLearner:
+    """The textbook's steps, on the model's own state."""
+
+    state: State
+    settings: Settings
+    epoch: int
+
+    def learn(self, examples: Examples, randomness: Randomness, n_epochs: int) -> list[Tally]:
+        return [self._epoch(examples, randomness.next_order(examples)) for _ in range(n_epochs)]
+
+    def store(self, state: State) -> None:
+        """It is up to date, but its last step has had no later score to show an overflow."""
+        if not math.isfinite(np.einsum("kj,kj->", state.stored, state.stored) + state.bias.sum()):
+            raise OverflowError
+
+    def _epoch(self, examples: Examples, order: Indices | None) -> Tally:
+        state, settings = self.state, self.settings
+        batch_size = settings.batch_size_at(self.epoch, len(examples if order is None else order))
+        settings.check_shrinkage(batch_size)
+        self.epoch += 1
+        # Classes must be independent, and have cache lines of their own. Two outputs at least: a
+        # lone one is summed in another order, and would round differently.
+        n_groups = min(settings.threads, state.n_outputs // 2)
+        apart = settings.backend == "cython" and not (settings.loss.joint or state.by_column)
+        if apart and n_groups > 1 and examples.rows.size * state.n_outputs >= PIECE_OF_WORK // 4:
+            return self._classes_apart(examples, order, batch_size, n_groups)
+        kernels = kernels_of(settings.backend)
+        return kernels.learn_rows(state, examples, settings, order, batch_size, Watch())
+
+    def _classes_apart(
+        self, examples: Examples, order: Indices | None, batch_size: int, n_groups: int
+    ) -> Tally:
+        state, settings, watch = self.state, self.settings, Watch()
+        edges = np.linspace(0, state.n_outputs, n_groups + 1, dtype=int).tolist()
+        groups = [slice(*pair) for pair in pairwise(edges)]
+        penalty = compiled.penalty(state, settings)
+        # A row counts as one mistake, however many threads get it wrong.
+        mistaken = None if settings.loss.smooth else np.zeros(len(examples), np.uint8)
+
+        def learn(group: slice) -> tuple[State, Tally]:
+            # Neighbouring memory would bounce between the cores, so each thread makes a copy.
+            averages = state.sum_offset is not None
+            part = State.zeros(group.stop - group.start, state.n_columns, False, averages)
+            part.first_class, part.scaling = group.start, state.scaling
+            part.counters = state.counters.copy()
+            for whole, own in zip(state.per_output(), part.per_output(), strict=True):
+                own[:] = whole[group]
+            arguments = (examples, settings, order, batch_size, watch, mistaken)
+            return part, compiled.learn_rows(part, *arguments)
+
+        parts, tallies = zip(*run_all(learn, groups, n_groups, watch), strict=True)
+        for group, part in zip(groups, parts, strict=True):
+            for whole, own in zip(state.per_output(), part.per_output(), strict=True):
+                whole[group] = own
+        memoryview(state.counters).cast("B")[:] = bytes(parts[0].counters)
+        costs = [cost for tally in tallies for cost in tally.costs]
+        costs = costs if mistaken is None else [np.count_nonzero(mistaken)]
+        return Tally(costs, tallies[0].weight, any(tally.diverged for tally in tallies), penalty)
+
+
+@dataclass(slots=True)
+class BlockLearner:
+    """Automatic steps over blocks of rows, on weights of its own."""
+
+    iterate: Iterate
+    plan: Plan
+    settings: Settings
+    epoch: int
+    watch: Watch = field(default_factory=Watch)
+
+    @staticmethod
+    def start(state: State, plan: Plan, norm: float, settings: Settings, epoch: int) -> Any:
+        lasso = plan.l1 is not None
+        iterate = Iterate.zeros(*state.stored.shape, state.by_column, lasso, 4.0 * norm)
+        iterate.weights[:2], iterate.biases[:] = state.stored, state.bias
+        iterate.steps = state.counters.steps
+        return BlockLearner(iterate, plan, settings, epoch)
+
+    def learn(self, examples: Examples, randomness: Randomness, n_epochs: int) -> list[Tally]:
+        settings, tallies = self.settings, list[Tally]()
+        while len(tallies) < n_epochs:
+            settled = self.epoch >= len(settings.batch_size) - 1
+            count = n_epochs - len(tallies) if settled else 1
+            tallies += kernels_of(settings.backend).learn_blocks(
+                self.iterate,
+                self.plan,
+                examples,
+                settings,
+                randomness.generator if settings.shuffle else None,
+                settings.batch_size_at(self.epoch, len(examples)),
+                count,
+                self.watch,
+            )
+            self.epoch += count
+        return tallies
+
+    def store(self, state: State) -> None:
+        iterate, plan, which = self.iterate, self.plan, int(bool(self.settings.average))
+        coef: Floats = iterate.weights[which]
+        if plan.l1 is not None and which:
+            threshold = iterate.average_threshold * plan.l1
+            coef = coef - np.clip(coef, -threshold, threshold)
+        state.hold(coef, iterate.biases[which])
+        if len(plan.whitened):
+            mixed = state.stored[:, None, plan.whitened] * plan.whitening
+            state.stored[:, plan.whitened] = mixed.sum(axis=2)
+        state.counters.steps = state.counters.averaged_steps = iterate.steps
+
+
+class OnlineSolver:
+    """Has the source take a learner through its rows."""
+
+    converged = False
+
+    def __init__(
+        self, model: Model, source: Source, settings: Settings, randomness: Randomness, warm: bool
+    ) -> None:
+        self.state, self.source, self.settings = model.state, source, settings
+        self.randomness, self.diverged = randomness, False
+        self.learner: RowLearner | BlockLearner
+        n_iter = settings.n_iter
+        self.n_iter = math.ceil(2000 / math.sqrt(source.n_rows)) if n_iter is None else n_iter
+        if settings.automatic:
+            model.state = self.state = _with_scaling(model.state, settings, warm)
+            plan, norm = make_plan(self.state, source, settings, warm)
+            self.learner = BlockLearner.start(self.state, plan, norm, settings, model.epochs)
+            self.l2 = float(plan.l2.min()) if settings.l2 is None else settings.l2
+        else:
+            if settings.standardize:
+                standardize(self.state, source, settings, warm)
+            self.learner, self.l2 = (
+                RowLearner(self.state, settings, model.epochs),
+                settings.l2 or 0.0,
+            )
+
+    def run(self, n_epochs: int) -> list[Any]:
+        if isinstance(self.learner, BlockLearner):
+            self.learner.iterate.slowdown = self.state.counters.slowdown
+        tallies = self.source.train(self.learner, self.randomness, n_epochs)
+        self.diverged |= any(tally.diverged for tally in tallies)
+        return [tally.entry(self.settings.loss.smooth) for tally in tallies]
+
+    def store(self) -> None:
+        self.learner.store(self.state)
+
+    def finish(self) -> bool:
+        return self.diverged
+
+    def stable_eta(self) -> float:
+        return float(min(self.source.total(stable_eta, self.state, self.settings, 0)))
+
+
+def _with_scaling(state: State, settings: Settings, warm: bool) -> State:
+    """A state whose latest weights are those that predict. Blocks are always standardized."""
+    if warm:
+        plain = conformed(state, settings.with_(standardize=False, average=False), state.by_column)
+        wide = conformed(plain, settings.with_(standardize=True), state.by_column)
+        return wide.arranged(state.by_column, state.columns)
+    state.scaling = state.scaling or Scaling.identity(state.n_columns, settings.fit_intercept)
+    return state

@@ -1,0 +1,56 @@
+"""The column statistics of a whole data set, and the textbook's standardizing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linclass._backend import kernels_of
+from linclass._inputs.rows import Examples
+from linclass._model.state import Scaling, State
+from linclass._params import Settings
+from linclass._solvers.source import Source
+from linclass._types import Floats
+
+_SUMS = ("count", "pivot", "total", "squares")
+
+
+@dataclass(slots=True)
+class ColumnSums:
+    """Weighted sums over each column's non-zeros, as offsets from the first of them."""
+
+    count: Floats
+    pivot: Floats
+    total: Floats
+    squares: Floats
+    # Summed exactly as the counts are. One rounding apart, a constant column would seem to vary.
+    observed: float
+
+    @staticmethod
+    def of(examples: Examples, n_columns: int, backend: str) -> "ColumnSums":
+        state = State.zeros(1, n_columns, examples.rows.sparse)
+        state.scaling = scaling = Scaling.identity(n_columns, True)
+        for part in examples.rows.pieces():
+            kernels_of(backend).observe(state, examples[part])
+        count, pivot, total, squares = (scaling[name] for name in _SUMS)
+        return ColumnSums(count, pivot, total, squares, state.counters.observed)
+
+    def __add__(self, other: "ColumnSums") -> "ColumnSums":
+        pivot = np.where(self.count > 0.0, self.pivot, other.pivot)
+        gap = other.pivot - pivot
+        return ColumnSums(
+            self.count + other.count,
+            pivot,
+            self.total + other.total + other.count * gap,
+            self.squares + other.squares + gap * (2.0 * other.total + other.count * gap),
+            self.observed + other.observed,
+        )
+
+
+def standardize(state: State, source: Source, settings: Settings, warm: bool) -> None:
+    """Give the state the means and deviations of these rows. Warm weights keep their scores."""
+    assert state.scaling
+    sums = source.total(ColumnSums.of, state.n_columns, settings.backend)
+    for name in _SUMS:
+        state.scaling[name][:] = getattr(sums, name)
+    state.counters.observed, state.counters.settles_at = sums.observed, 0.0
+    kernels_of(settings.backend).rescale(state, warm)

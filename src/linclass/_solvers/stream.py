@@ -1,0 +1,115 @@
+"""`partial_fit`: matches a batch with the model, and has the kernels take one step."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from linclass._backend import kernels_of
+from linclass._compiled import compiled
+from linclass._inputs.features import read_rows, refuse_empty
+from linclass._inputs.labels import read_classes, read_labels
+from linclass._inputs.rows import Examples, Rows
+from linclass._inputs.weights import listed, read_weights
+from linclass._model.classes import Classes, classes_after
+from linclass._model.guard import Guard
+from linclass._model.model import Model
+from linclass._model.weights import conformed, regrouped
+from linclass._params import Settings
+from linclass._solvers.divergence import divergence_error, stable_eta
+from linclass._solvers.fit import new_state
+from linclass._solvers.randomness import Randomness
+from linclass._threads import Watch
+from linclass._types import Array, Codes, Data, Floats
+
+
+@dataclass(slots=True)
+class Batch:
+    """The arguments of one call, read but not yet matched against a model."""
+
+    rows: Rows
+    kind: type  # Of X.
+    found: Array
+    labels: Codes
+    declared: Array | None
+    weights: Floats | None
+
+    @staticmethod
+    def read(X: Data, y: Data, classes: Data, sample_weight: Data) -> "Batch":
+        rows = read_rows(X)
+        declared = None if classes is None else read_classes(classes)
+        weights = read_weights(sample_weight, len(rows))
+        return Batch(rows, type(X), *read_labels(y, len(rows)), declared, weights)
+
+
+def checked(settings: Settings) -> Settings:
+    if settings.pocket or settings.validation_fraction is not None:
+        option = "pocket" if settings.pocket else "validation_fraction"
+        raise ValueError(
+            f"Cannot use {option} in partial_fit: it compares epochs over the same rows, and a "
+            "stream sees each row once."
+        )
+    return settings
+
+
+def learn(
+    old: Model | None, batch: Batch, settings: Settings, session: Any, guard: Guard
+) -> tuple[Model | None, Any]:
+    """The model after this batch, and a session for the next.
+
+    A session takes the step in place if that is cheap to undo. Otherwise it is taken on a copy.
+    """
+    rows = batch.rows
+    if old:
+        old.check_columns(rows)
+    if len(rows) == 0:
+        return old, session
+    refuse_empty(rows)
+    classes = classes_after(old.classes if old else None, batch.found, batch.declared)
+    examples = Examples(rows, classes.recode(batch.found, batch.labels), batch.weights)
+    same = old and session.model is old and classes is old.classes and (old.names or not rows.names)
+    if same and session.learn_examples(examples, batch.kind):
+        return old, session
+
+    settings = settings.for_classes(len(classes))
+    model, class_weights = _copy_for(old, classes, rows, settings), None
+    if settings.class_weight not in (None, "balanced"):
+        class_weights = listed(settings.class_weight, classes.values, not classes.n_guessed)
+    batch_size = settings.batch_size_at(model.epochs, len(rows))
+    settings.check_shrinkage(batch_size)
+    try:
+        tally = kernels_of(settings.backend).learn_stream(
+            model.state, examples, settings, class_weights, batch_size, Watch()
+        )
+        if tally.diverged:
+            raise OverflowError
+    except OverflowError:
+        rows.refuse_non_finite(huge_too=True)
+        with np.errstate(all="ignore"):
+            etas = stable_eta(examples, model.state, settings, model.epochs)
+        raise divergence_error(settings, min(etas, default=0.0)) from None
+    if not tally.weight:
+        return old, session
+    entry = tally.entry(settings.loss.smooth)
+    model.history = model.history.extended([entry], [int(model.state.counters.rows)])
+    if settings.backend == "cython" and model.epochs >= len(settings.batch_size) - 1:
+        session = compiled.Session(model, guard.idle, settings, class_weights)
+    return model, session
+
+
+def _copy_for(old: Model | None, classes: Classes, rows: Rows, settings: Settings) -> Model:
+    """A model of its own, with these classes and the layout for these rows."""
+    if old is None:
+        randomness = Randomness(settings)
+        state = new_state(classes.n_outputs, rows.shape[1], rows.sparse, randomness)
+        return Model(
+            classes, state, settings.loss, rows.names, n_iter=1, generator=randomness.state()
+        )
+    state = conformed(old.state, settings, rows.sparse)
+    sources = None if classes is old.classes else classes.sources_in(old.classes)
+    if sources is not None:
+        state = regrouped(state, sources, settings.loss)
+    names = old.names or rows.names
+    return replace(
+        old, classes=classes, state=state, loss=settings.loss, names=names, n_iter=1, latest=None
+    )

@@ -1,1 +1,0 @@
-"""Everything around the kernels: epochs, streams, shuffling, stopping and divergence."""
