@@ -6,7 +6,7 @@ and with two classes they may be plain numbers.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,6 +49,25 @@ def sparsemax_cost(t: Floats, z: Floats) -> Any:
     return (p - own) * (z - z.max(-1, keepdims=True) - 0.5 * (p + own))
 
 
+class Tuning(NamedTuple):
+    """The constants of an automatic fit. Rates and norms are relative to a typical row's norm."""
+
+    top_rate: float
+    penalty: float  # The default l2 of a wide table, times its rows.
+    far_norm: float
+    largest_gain: float
+
+
+_TUNINGS = {
+    "sign": Tuning(1.0, 3.0, 32.0, 4.0),
+    "argmax": Tuning(2.0, 1.5, 32.0, 8.0),
+    "identity": Tuning(0.5, 3.0, 4.0, 1.0),
+    "sparsemax": Tuning(0.5, 3.0, 4.0, 1.0),
+    "sigmoid": Tuning(1.0, 1.0, 32.0, 8.0),
+    "softmax": Tuning(1.0, 1.0, 32.0, 8.0),
+}
+
+
 @dataclass(frozen=True, slots=True)
 class Loss:
     """A learning rule. Its traits are described in `kernels/losses.pxd`."""
@@ -63,6 +82,18 @@ class Loss:
     bounded: bool
     sparse: bool
     curvature: float
+
+    @property
+    def tuning(self) -> Tuning:
+        return _TUNINGS[self.name]
+
+    def tapered_error(self, t: Floats, z: Floats, margin: float) -> Any:
+        """With eta="auto", a perceptron's error fades from the boundary to the margin."""
+        if self.smooth or not margin:
+            return self.error(t, z, 0.0)
+        error = self.error(t, z, np.inf)
+        lead = (error * z).sum(-1, keepdims=True) if self.joint else t * z
+        return error * np.clip(1.0 - lead / margin, 0.0, 1.0)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _named, (self.name,)

@@ -16,17 +16,33 @@ class Plan:
     """What the steps need to know about the data. `docs/rules.md` gives the formulas."""
 
     scaling: Scaling
+    boost: Floats  # How much larger its factors are than those of the model's state.
     l2: Floats  # For each standardized column.
     l1: Floats | None
     weight_unit: float  # Row weights times this are 1 on a typical row,
     mean_weight: float  # and this on average.
+    typical_norm: float  # A row's, squared.
     top_rate: float
     far_norm: float  # A row with a larger squared norm counts for less.
     largest_gain: float  # The most that a row may move its own score, per unit of error.
     blocks_per_sweep: int
-    # The standardized values in these columns are multiplied, as a row, by this matrix.
+    # The standardized values in these columns are multiplied by this upper triangular matrix.
     whitened: Indices = field(default_factory=lambda: np.empty(0, np.int32))
     whitening: Floats = field(default_factory=lambda: np.empty((0, 0)))
+
+    def precondition(self, coef: Floats) -> Floats:
+        """The weights that score the steps' rows as `coef` scores standardized ones."""
+        coef = coef / self.boost
+        for j, line in reversed(list(enumerate(self.whitening))):
+            later = (coef[:, self.whitened[j + 1 :]] * line[j + 1 :]).sum(axis=1)
+            coef[:, self.whitened[j]] = (coef[:, self.whitened[j]] - later) / line[j]
+        return coef
+
+    def restore(self, coef: Floats) -> None:
+        """The inverse, in place."""
+        if len(self.whitened):
+            coef[:, self.whitened] = (coef[:, None, self.whitened] * self.whitening).sum(axis=2)
+        coef *= self.boost
 
 
 @dataclass(slots=True)

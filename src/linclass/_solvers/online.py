@@ -12,8 +12,7 @@ from linclass._compiled import compiled
 from linclass._inputs.rows import Examples
 from linclass._model.iterate import Iterate, Plan
 from linclass._model.model import Model
-from linclass._model.state import Scaling, State
-from linclass._model.weights import conformed
+from linclass._model.state import State, new_table
 from linclass._params import Settings
 from linclass._results import Tally
 from linclass._solvers.divergence import stable_eta
@@ -97,12 +96,15 @@ class BlockLearner:
     watch: Watch = field(default_factory=Watch)
 
     @staticmethod
-    def start(state: State, plan: Plan, norm: float, settings: Settings, epoch: int) -> Any:
-        lasso = plan.l1 is not None
-        iterate = Iterate.zeros(*state.stored.shape, state.by_column, lasso, 4.0 * norm)
-        iterate.weights[:2], iterate.biases[:] = state.stored, state.bias
-        iterate.steps = state.counters.steps
+    def start(state: State, plan: Plan, settings: Settings, epoch: int) -> "BlockLearner":
+        # Rows already learned would have lowered the rate, by about this much.
+        past = plan.typical_norm * (4.0 + 0.05 * state.counters.rows)
+        iterate = Iterate.zeros(*state.stored.shape, state.by_column, plan.l1 is not None, past)
+        iterate.biases[:], iterate.steps = state.bias, state.counters.steps
         return BlockLearner(iterate, plan, settings, epoch)
+
+    def assign(self, coef: Floats) -> None:
+        self.iterate.weights[:2] = self.plan.precondition(coef)
 
     def learn(self, examples: Examples, randomness: Randomness, n_epochs: int) -> list[Tally]:
         settings, tallies = self.settings, list[Tally]()
@@ -129,9 +131,7 @@ class BlockLearner:
             threshold = iterate.average_threshold * plan.l1
             coef = coef - np.clip(coef, -threshold, threshold)
         state.hold(coef, iterate.biases[which])
-        if len(plan.whitened):
-            mixed = state.stored[:, None, plan.whitened] * plan.whitening
-            state.stored[:, plan.whitened] = mixed.sum(axis=2)
+        plan.restore(state.stored)
         state.counters.steps = state.counters.averaged_steps = iterate.steps
 
 
@@ -149,10 +149,7 @@ class OnlineSolver:
         n_iter = settings.n_iter
         self.n_iter = math.ceil(2000 / math.sqrt(source.n_rows)) if n_iter is None else n_iter
         if settings.automatic:
-            model.state = self.state = _with_scaling(model.state, settings, warm)
-            plan, norm = make_plan(self.state, source, settings, warm)
-            self.learner = BlockLearner.start(self.state, plan, norm, settings, model.epochs)
-            self.l2 = float(plan.l2.min()) if settings.l2 is None else settings.l2
+            self.learner, self.l2 = _block_learner(model, source, settings, warm)
         else:
             if settings.standardize:
                 standardize(self.state, source, settings, warm)
@@ -178,11 +175,20 @@ class OnlineSolver:
         return float(min(self.source.total(stable_eta, self.state, self.settings, 0)))
 
 
-def _with_scaling(state: State, settings: Settings, warm: bool) -> State:
-    """A state whose latest weights are those that predict. Blocks are always standardized."""
+def _block_learner(
+    model: Model, source: Source, settings: Settings, warm: bool
+) -> tuple[BlockLearner, float]:
+    """It starts from the weights that predict. Also returns the l2 in use."""
+    state = model.state
     if warm:
-        plain = conformed(state, settings.with_(standardize=False, average=False), state.by_column)
-        wide = conformed(plain, settings.with_(standardize=True), state.by_column)
-        return wide.arranged(state.by_column, state.columns)
-    state.scaling = state.scaling or Scaling.identity(state.n_columns, settings.fit_intercept)
-    return state
+        coef, intercept = new_table(state.stored.shape, state.by_column), np.empty(state.n_outputs)
+        kernels_of(settings.backend).publish(state, coef, intercept)
+    plan, l2 = make_plan(state, source, settings)
+    if warm:
+        assert state.scaling
+        bias = intercept + (coef * state.scaling["center"]).sum(axis=1)
+        state.hold(coef / state.scaling["factor"], bias)
+    learner = BlockLearner.start(state, plan, settings, model.epochs)
+    if warm or settings.init != "zeros":
+        learner.assign(state.stored)
+    return learner, l2

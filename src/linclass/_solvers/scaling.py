@@ -9,7 +9,7 @@ from linclass._inputs.rows import Examples
 from linclass._model.state import Scaling, State
 from linclass._params import Settings
 from linclass._solvers.source import Source
-from linclass._types import Floats
+from linclass._types import Array, Floats
 
 _SUMS = ("count", "pivot", "total", "squares")
 
@@ -34,6 +34,16 @@ class ColumnSums:
         count, pivot, total, squares = (scaling[name] for name in _SUMS)
         return ColumnSums(count, pivot, total, squares, state.counters.observed)
 
+    @property
+    def varies(self) -> Array:
+        return (self.squares > 0.0) | ((self.count > 0.0) & (self.count < self.observed))
+
+    def store(self, state: State) -> None:
+        assert state.scaling
+        for name in _SUMS:
+            state.scaling[name][:] = getattr(self, name)
+        state.counters.observed, state.counters.settles_at = self.observed, 0.0
+
     def __add__(self, other: "ColumnSums") -> "ColumnSums":
         pivot = np.where(self.count > 0.0, self.pivot, other.pivot)
         gap = other.pivot - pivot
@@ -48,9 +58,5 @@ class ColumnSums:
 
 def standardize(state: State, source: Source, settings: Settings, warm: bool) -> None:
     """Give the state the means and deviations of these rows. Warm weights keep their scores."""
-    assert state.scaling
-    sums = source.total(ColumnSums.of, state.n_columns, settings.backend)
-    for name in _SUMS:
-        state.scaling[name][:] = getattr(sums, name)
-    state.counters.observed, state.counters.settles_at = sums.observed, 0.0
+    source.total(ColumnSums.of, state.n_columns, settings.backend).store(state)
     kernels_of(settings.backend).rescale(state, warm)
