@@ -17,7 +17,6 @@
 #include "shims_plain.h"
 #endif
 
-
 /* The same operations for Floats and Doubles. `Bits` is a vector of integers of that layout. */
 #define DEFINE_LANES(name, Vector, Real, Bits, MANTISSA) \
     static CYTHON_INLINE Vector name##_splat(double value) { \
@@ -50,7 +49,7 @@ DEFINE_LANES(doubles, Doubles, double, DoubleBits, 52)
     }
 
 /* 0 for the baseline, 1 if the CPU and the system run AVX2, and 2 if they run AVX-512 too. */
-#if defined(__x86_64__) || defined(_M_X64)
+#if defined(LINCLASS_AVX)
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
 #define cpu_info(leaf, r) __cpuidex((int *)r, leaf, 0)
