@@ -2,12 +2,20 @@
 
 PYTHON ?= python3
 VENV ?= .venv
+# Options for a new build, such as -Dportable=true.
+MESON ?=
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
 SOURCES := meson.build meson.options pyproject.toml $(shell find src -type f -not -name '*.pyc')
-INSTALL := $(BIN)/pip install --quiet --no-build-isolation --no-deps .
+INSTALL := $(BIN)/pip install --quiet --no-build-isolation --no-deps . \
+	$(addprefix -Csetup-args=,$(MESON))
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --quiet $(ARGS)
+COMMA := ,
+
+# Builds another linclass, in build/NAME/site: $(call install,NAME,MESON OPTIONS)
+install = $(INSTALL) --upgrade --target build/$(1)/site -Cbuild-dir=build/$(1)/meson \
+	$(addprefix -Csetup-args=,$(2))
 
 .PHONY: demo test test-checked test-sanitized lint bench figures gallery api clean
 .PRECIOUS: $(VENV)/has-%
@@ -20,19 +28,20 @@ test: $(VENV)/has-test $(VENV)/built
 
 # The same tests, with every index in the kernels checked.
 test-checked: $(VENV)/has-test $(VENV)/has-build
-	$(INSTALL) --upgrade --target build/checked/site -Cbuild-dir=build/checked/meson \
-		-Csetup-args=-Dchecked=true
+	$(call install,checked,-Dchecked=true)
 	PYTHONPATH=$(abspath build/checked/site) $(PYTEST)
 
 # The same tests, under GCC's AddressSanitizer and UBSan. Those that measure time or memory
 # would measure the sanitizer.
 test-sanitized: $(VENV)/has-test $(VENV)/has-build
-	$(INSTALL) --upgrade --target build/sanitized/site -Cbuild-dir=build/sanitized/meson \
-		-Csetup-args=-Db_sanitize=address,undefined -Csetup-args=-Doptimization=1
+	$(call install,sanitized,-Db_sanitize=address$(COMMA)undefined -Doptimization=1)
 	PYTHONPATH=$(abspath build/sanitized/site) \
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=halt_on_error=1 \
-	$(PYTEST) -k 'not memory and not ctrl_c and not benchmark_runs'
+	$(PYTEST) -m 'not native'
+
+# The tests on other Pythons, compilers and machines.
+include platforms/tests.mk
 
 lint: $(VENV)/has-lint $(VENV)/built
 	$(BIN)/ruff check
@@ -66,7 +75,8 @@ $(VENV)/has-%: pyproject.toml | $(BIN)/pip
 	touch $@
 
 $(VENV)/built: $(SOURCES) $(VENV)/has-build
-	$(INSTALL) --force-reinstall -Cbuild-dir=build/release
+	$(INSTALL) --force-reinstall -Cbuild-dir=$(VENV)/meson
 	touch $@
 
+.DELETE_ON_ERROR:
 .NOTPARALLEL:
