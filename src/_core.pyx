@@ -4,10 +4,11 @@ cimport cython
 cimport numpy as cnp
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.ref cimport PyObject
 from cpython.time cimport monotonic
-from libc.math cimport NAN, isfinite, sqrt
+from libc.math cimport NAN, fabs, isfinite, sqrt
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
@@ -51,6 +52,7 @@ ctypedef fused Index:
 include "kernels/binding.pxi"
 include "kernels/loops.pxi"
 include "kernels/stream.pxi"
+include "kernels/records.pxi"
 include "kernels/session.pxi"
 include "kernels/passes.pxi"
 

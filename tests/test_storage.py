@@ -30,6 +30,7 @@ from scipy import sparse
 
 import linclass
 from linclass import AdalineSGD, LogisticSGD, Perceptron
+from linclass._storage.schema import VERSION
 
 STREAMS = {
     "textbook": (Perceptron, {"eta": 0.1}),
@@ -259,7 +260,7 @@ class TestWriting:
         Perceptron().fit(pd.DataFrame(X, columns=list("abcd")), labels).save(tmp_path / "model.npz")
         members = members_of(tmp_path / "model.npz")
         header = json.loads(members.pop("header.json"), parse_constant=pytest.fail)
-        assert (header["format"], header["version"]) == ("linclass", 1)
+        assert (header["format"], header["version"]) == ("linclass", VERSION)
         assert members
         for content in members.values():
             assert not np.load(io.BytesIO(content), allow_pickle=False).dtype.hasobject
@@ -343,7 +344,7 @@ class TestBadFiles:
             linclass.load(tmp_path / "missing.npz")
 
     def test_a_newer_file_asks_for_a_newer_release(self, path):
-        change_header(path, version=2)
+        change_header(path, version=VERSION + 1)
         with pytest.raises(ValueError, match=r"newer|[Uu]pgrade"):
             linclass.load(path)
 

@@ -211,11 +211,8 @@ class TestBadColumns:
     def test_a_column_of_other_things_than_numbers_is_named(self, refusal, table, age):
         assert "'age'" in refusal(table({"width": [1.0] * 4, "age": age}))
 
-    @pytest.mark.parametrize(
-        "age", [pd.Categorical(list("abab")), [1j] * 4], ids=["categories", "complex"]
-    )
-    def test_a_pandas_column_of_other_things_than_real_numbers_is_named(self, refusal, age):
-        assert "'age'" in refusal(pd.DataFrame({"width": [1.0] * 4, "age": age}))
+    def test_a_column_of_complex_numbers_is_named(self, refusal):
+        assert "'age'" in refusal(pd.DataFrame({"width": [1.0] * 4, "age": [1j] * 4}))
 
 
 def with_null(values, encoding):

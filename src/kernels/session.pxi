@@ -72,6 +72,8 @@ cdef class Session:
     cdef Counters* counters
     cdef Py_ssize_t n_features, n_lines
     cdef object sparse_type
+    cdef bint takes_arrays
+    cdef RecordReader records
     cdef Room row_room, label_room, journal_room
     # To predict.
     cdef Weights published
@@ -95,7 +97,9 @@ cdef class Session:
         self.model, self.idle = model, idle
         if model is None:
             return
-        state = model.state
+        state, columns = model.state, model.columns
+        self.takes_arrays = columns.plain and len(columns) == state.n_features
+        self.records = RecordReader(columns) if columns.takes_records else None
         self.owned, self.counters = [class_weights], bind_counters(state)
         self.row_room, self.label_room, self.journal_room = Room(), Room(), Room()
         self.job.weights, self.n_features = bind_weights(state), state.n_features
@@ -128,12 +132,19 @@ cdef class Session:
 
     # Reading arguments.
 
-    cdef object take_rows(self, X, Reader* reader):
+    cdef object take_rows(self, X, Reader* reader, Record* record, bint training):
         """Whatever `reader` now borrows from, or None."""
         if self.model is None:
             return None
         memset(reader, 0, sizeof(Reader))
         reader.n_columns, reader.n_slots = self.job.weights.n_columns, self.n_features
+        if type(X) is dict:
+            # Under the lock, the columns may hold the keys of a call that is yet to fail.
+            if self.records is None or not self.is_free():
+                return None
+            return X if self.records.read(X, record, reader, training) else None
+        if not self.takes_arrays:
+            return None
         held = self.take_sparse(X, reader) if type(X) is self.sparse_type else self.take_dense(X, reader)
         return held if held is not None and is_small(reader, self.published.n_outputs) else None
 
@@ -205,6 +216,7 @@ cdef class Session:
     def learn(self, X, y, classes, sample_weight):
         """`partial_fit`. False if declined."""
         cdef Reader reader
+        cdef Record record
         cdef int16_t[FEW_ROWS] labels
         cdef double[FEW_ROWS] weights
         if not self.learns or self.has_times:
@@ -215,7 +227,7 @@ cdef class Session:
                 return False
             if classes != self.class_list:
                 return False
-        held = self.take_rows(X, &reader)
+        held = self.take_rows(X, &reader, &record, True)
         return (
             held is not None and reader.n_rows <= FEW_ROWS
             and self.take_labels(y, labels, reader.n_rows)
@@ -336,11 +348,12 @@ cdef class Session:
 
     cdef object answer(self, X, Answer wanted):
         cdef Reader reader
-        held = self.take_rows(X, &reader)
+        cdef Record record
+        held = self.take_rows(X, &reader, &record, False)
         if held is None:
             return None
         cdef Py_ssize_t i, n_outputs = self.published.n_outputs, n = reader.n_rows
-        cdef int one_row = not reader.sparse and cnp.PyArray_NDIM(held) == 1
+        cdef int one_row = type(X) is dict or (not reader.sparse and cnp.PyArray_NDIM(held) == 1)
         cdef cnp.npy_intp[2] shape = [n, max(n_outputs, 2) if wanted == PROBABILITIES else n_outputs]
         cdef int ndim = 1 - one_row + (wanted != LABELS and shape[1] > 1)
         cdef int dtype = cnp.NPY_INTP if wanted == LABELS else cnp.NPY_FLOAT64

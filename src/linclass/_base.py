@@ -12,13 +12,14 @@ from linclass._backend import kernels_of
 from linclass._compiled import compiled
 from linclass._errors import NotFittedError, as_sklearn_knows_it
 from linclass._inputs.arrays import as_real
-from linclass._inputs.features import read_rows
+from linclass._inputs.gaps import widened
 from linclass._inputs.labels import check_class_count, read_classes, read_labels
+from linclass._inputs.records import as_records
 from linclass._inputs.rows import Rows
 from linclass._inputs.weights import read_weights
 from linclass._model.classes import Classes
 from linclass._model.guard import Guard
-from linclass._model.model import Model
+from linclass._model.model import Model, encoded
 from linclass._model.weights import assigned, bias_first
 from linclass._params import Settings
 from linclass._prediction import Predictor, Scored, accuracy
@@ -65,6 +66,7 @@ class LinearClassifier(Estimator):
     n_iter_no_change: int = Settings.n_iter_no_change
     validation_fraction: float | None = Settings.validation_fraction
     class_weight: dict[Any, float] | Literal["balanced"] | None = Settings.class_weight
+    missing: Literal["error", "learn"] = Settings.missing
     warm_start: bool = Settings.warm_start
     n_jobs: int | None = Settings.n_jobs
     verbose: bool = Settings.verbose
@@ -85,7 +87,7 @@ class LinearClassifier(Estimator):
 
         Parameters
         ----------
-        X : array, list, table or sparse matrix of shape (n, d)
+        X : array, list, table or sparse matrix of shape (n, d), or a list of n dicts
         y : n labels of any one kind
         sample_weight : n numbers, optional
             Scales each row's step and cost.
@@ -96,7 +98,10 @@ class LinearClassifier(Estimator):
             If the call raises or is interrupted, the model stays as it was.
         """
         settings = self._settings()
-        return self._fit(settings, LocalSource(X, y, sample_weight, settings.threads))
+        warm = self._warm_model(settings)
+        rows, columns = encoded(X, warm, settings.missing, training=True)
+        source = LocalSource(rows, columns, y, sample_weight, settings.threads)
+        return self._fit(settings, warm, source)
 
     def net_input(self, X: Data) -> Any:
         """The scores z = X·w + b: shape (n,), or (n, K) for K > 2 classes.
@@ -203,13 +208,24 @@ class LinearClassifier(Estimator):
 
     @property
     def n_features_in_(self) -> int:
-        """The number of columns of X."""
-        return self._model.state.n_features
+        """The number of columns of X, or of keys in its dicts."""
+        return self._guard.locked(lambda: self._model.columns.n_features)
 
     @property
     def feature_names_in_(self) -> Array:
-        """The column names, if X was a table with named columns."""
-        return np.array(self._recorded(self._model.names, "X had no column names"), dtype=object)
+        """The column names, if X was a table with named columns, or the keys of its dicts."""
+        names = self._guard.locked(lambda: self._model.columns.feature_names())
+        return np.array(self._recorded(names, "X had no column names"), dtype=object)
+
+    @property
+    def coef_names_(self) -> Array:
+        """A name for each column of `coef_`, such as "age", "color=red" or "age is missing"."""
+        return np.array(self._guard.locked(lambda: self._model.columns.column_names()), object)
+
+    @property
+    def fill_values_(self) -> Floats:
+        """The value that a gap counts as with missing="learn", for each feature. 0 for levels."""
+        return _read_only(self._guard.locked(lambda: self._model.fill_values()))
 
     @property
     def n_iter_(self) -> int:
@@ -300,12 +316,17 @@ class LinearClassifier(Estimator):
     def _resolved(self) -> Settings:
         return _params.resolve(self._options(), self._losses, isinstance(self, OnlineClassifier))
 
-    def _fit(self, settings: Settings, source: Source) -> Self:
+    def _warm_model(self, settings: Settings) -> Model | None:
+        """A copy of the model, if `fit` is to carry on from it."""
+
         def detached() -> Model:
             model = self._model
-            return replace(model, state=model.state.copy(), history=model.history.copy())
+            state, columns = model.state.copy(), model.columns.copy()
+            return replace(model, state=state, columns=columns, history=model.history.copy())
 
-        warm = self._guard.locked(detached) if settings.warm_start and self.w_initialized else None
+        return self._guard.locked(detached) if settings.warm_start and self.w_initialized else None
+
+    def _fit(self, settings: Settings, warm: Model | None, source: Source) -> Self:
         model = fit(settings, warm, source)
         self._guard.change(lambda _: model)
         self._cache.session = _UNBOUND
@@ -323,9 +344,12 @@ class LinearClassifier(Estimator):
         return self._guard.locked(snapshot)
 
     def _table(self) -> Floats:
-        kernels = kernels_of(self.backend)
-        table: Floats = self._published("w_", lambda m: _read_only(bias_first(m.state, kernels)))[0]
+        table: Floats = self._published("w_", self._weights_of)[0]
         return table.view()  # Unlike its owner, a view cannot be made writable again.
+
+    def _weights_of(self, model: Model) -> Floats:
+        table = _read_only(bias_first(model.state, kernels_of(self.backend)))
+        return table[:, : 1 + len(model.columns)]
 
     def _predictor(self, sparse: bool) -> tuple[Predictor, Model]:
         backend = self.backend
@@ -334,17 +358,26 @@ class LinearClassifier(Estimator):
     def _read(self, X: Data) -> tuple[Rows, Predictor | Scored, Model]:
         """The rows, whatever is quickest to score them with, and its model."""
         cache, model = self._cache, self._model  # Not being fitted is the first thing to report.
-        rows = read_rows(X, any_order=True)
-        model.check_columns(rows)
-        if self.backend == "cython":
+        missing = _params.check_option("missing", self.missing)
+
+        def read() -> tuple[Rows, Model]:
+            model = self._model
+            return encoded(X, model, missing, training=False)[0], model
+
+        # Training may be adding columns, and only dict rows and gaps can add them to plain ones.
+        unlocked = model.columns.plain and missing == "error" and as_records(X) is None
+        rows, model = read() if unlocked else self._guard.locked(read)
+        rows = widened(rows, model.state.n_features)
+        if self.backend == "cython" and rows.shape[1] == model.state.n_features:
             session = cache.session
             if session.model is not model:
                 session = cache.session = compiled.Session(model, self._guard.idle)
             if (z := session.scores(rows, type(X))) is not None:
                 return rows, Scored(z), model
-        predictor, model = self._predictor(rows.sparse)
-        model.check_columns(rows)
-        return rows, predictor, model
+        predictor, latest = self._predictor(rows.sparse)
+        if latest.columns is not model.columns or rows.shape[1] > latest.state.n_features:
+            return self._read(X)  # Another thread has changed what the columns stand for.
+        return widened(rows, latest.state.n_features), predictor, latest
 
     def _assign(self, name: str, table: Floats, part: slice) -> None:
         """Take these columns of a bias-first table, or all of it if there are no weights yet."""
@@ -358,11 +391,11 @@ class LinearClassifier(Estimator):
         def update(model: Model | None) -> Model:
             if model is None:
                 return assigned(None, table, self._resolved().for_classes(len(table)).loss)
-            merged = bias_first(model.state, kernels_of(self.backend))
+            merged = self._weights_of(model).copy()
             if table.shape != merged.shape:
                 raise ValueError(
                     f"{name} has the wrong shape for a model of {len(model.classes)} classes and "
-                    f"{model.state.n_features} features. Assign it to a new estimator."
+                    f"{len(model.columns)} features. Assign it to a new estimator."
                 )
             merged[:, part] = table[:, part]
             return assigned(model, merged, model.loss)
@@ -385,7 +418,7 @@ class OnlineClassifier(LinearClassifier):
 
         Parameters
         ----------
-        X : array, list, table or sparse matrix of shape (n, d), or one row of shape (d,)
+        X : anything that `fit` takes, or one row: a vector or a dict
         y : n labels, or one
         classes : list of labels, optional
             Needed only if the first call does not show them all. A larger list, later on, adds
@@ -405,9 +438,9 @@ class OnlineClassifier(LinearClassifier):
     def _learn(self, X: Data, y: Data, classes: Data, sample_weight: Data) -> None:
         cache = self._cache
         settings = cache.settings = cache.settings or stream.checked(self._settings())
-        batch = stream.Batch.read(X, y, classes, sample_weight)
 
         def update(old: Model | None) -> Model | None:
+            batch = stream.Batch.read(X, y, classes, sample_weight, old, settings.missing)
             model, cache.session = stream.learn(old, batch, settings, cache.session, self._guard)
             return model
 

@@ -131,6 +131,12 @@ class Settings:
         'A weight per label, for its rows\' steps and costs. "balanced" gives each class the same '
         "total; a stream uses the counts so far.",
     )
+    missing: Any = _option(
+        "error",
+        one_of("error", "learn"),
+        'What to do with NaN, None and nulls in X. "learn" gives each feature with gaps a weight '
+        "for them, and counts a gap as that feature's entry of `fill_values_`.",
+    )
     warm_start: bool = _option(
         False, FLAG, "Let `fit` carry on from the last weights, history, generator and row order."
     )

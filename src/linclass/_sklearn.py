@@ -64,7 +64,9 @@ class Estimator:
             estimator_type="classifier",
             target_tags=TargetTags(required=True),
             classifier_tags=ClassifierTags(),
-            input_tags=InputTags(sparse=True),
+            input_tags=InputTags(
+                sparse=True, allow_nan=self.get_params().get("missing") == "learn"
+            ),
         )
 
     def __sklearn_clone__(self) -> Self:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linclass._base import LinearClassifier, OnlineClassifier
-from linclass._inputs.features import read_matrix
+from linclass._inputs.encoding import encode
 from linclass._params import Settings, with_parameters
 from linclass._solvers.batch import largest_stable_eta
 from linclass._solvers.source import LocalSource
@@ -69,6 +69,6 @@ def max_stable_eta(X: Data) -> float:
     float
         2 over the largest eigenvalue of XᵀX, with a column of ones for the bias.
     """
-    rows = read_matrix(X)
-    source = LocalSource(rows, np.zeros(len(rows), bool), None, 1)
+    rows, columns = encode(X)
+    source = LocalSource(rows, columns, np.zeros(len(rows), bool), None, 1)
     return largest_stable_eta(source, AdalineGD(eta=1.0)._settings())

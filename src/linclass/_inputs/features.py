@@ -22,9 +22,7 @@ def read_rows(X: Data, any_order: bool = False) -> Rows:
         _check_size(X.shape)
         rows = read_sparse(X)
     elif is_table(X):
-        table = Table(X)
-        rows = _read_array(table.numbers(order="F" if any_order else "C"), any_order)
-        rows.names = table.names
+        rows = read_table(Table(X), any_order)
     else:
         rows = _read_array(X, any_order)
         if hasattr(type(X), "iloc"):  # One row of a pandas table.
@@ -32,9 +30,15 @@ def read_rows(X: Data, any_order: bool = False) -> Rows:
     return rows
 
 
-def read_matrix(X: Data) -> Rows:
-    """A whole data set, which cannot be empty or a lone vector."""
-    rows = read_rows(X)
+def read_table(table: Table, any_order: bool) -> Rows:
+    """Every column as numbers."""
+    rows = _read_array(table.numbers(order="F" if any_order else "C"), any_order)
+    rows.names = table.names
+    return rows
+
+
+def as_data_set(rows: Rows) -> Rows:
+    """A whole data set cannot be empty or a lone vector."""
     if rows.single and rows.shape[1]:
         raise ValueError(
             "X must have 2 dimensions, a row per sample, not 1. "

@@ -10,7 +10,7 @@ from linclass._threads import PIECE_OF_WORK, pieces
 from linclass._types import Array, Codes, Floats, Indices
 
 _NO_INDICES = np.empty(0, np.int32)
-_LARGEST = 1e150  # Its square is still finite.
+LARGEST = 1e150  # Its square is still finite.
 
 
 @dataclass(slots=True)
@@ -82,15 +82,15 @@ class Rows:
         compiled.mark_columns(self.indices[self.stored], used.view(np.uint8))
         return used
 
-    def refuse_non_finite(self, huge_too: bool = False) -> None:
+    def refuse_non_finite(self, huge_too: bool = False, gaps_too: bool = True) -> None:
         """Name the first NaN or infinity. The kernels notice them for free, but not where."""
         if self.values.dtype.kind != "f":
             return
-        limit = _LARGEST if huge_too and self.values.itemsize == 8 else np.inf
+        limit = LARGEST if huge_too and self.values.itemsize == 8 else np.inf
         for part in self.pieces(work=1 << 16):
             piece = self[part]
             values = piece.values[piece.stored] if self.sparse else piece.values
-            fine = np.abs(values) < limit
+            fine = np.abs(values) < limit if gaps_too else ~(np.abs(values) >= limit)
             if fine.all():
                 continue
             first = int(fine.argmin())
@@ -100,15 +100,8 @@ class Rows:
                 column = int(self.indices[position])
             else:
                 row, column = divmod(first, self.shape[1])
-            raise self._refusal(values.flat[first], part.start + row, column)
-
-    def _refusal(self, value: float, row: int, column: int) -> ValueError:
-        where = f"at row {row}, column {self.names[column] if self.names else column!r}"
-        if np.isnan(value):
-            return ValueError(f"X has NaN (a missing value) {where}. Impute or drop it.")
-        if np.isinf(value):
-            return ValueError(f"X has infinity {where}. Replace or drop it.")
-        return ValueError(f"X has {value:g} {where}, too large to square. Rescale that column.")
+            label = self.names[column] if self.names else column
+            raise refusal(values.flat[first], part.start + row, label)
 
 
 def slots_of(columns: Indices | None, n_features: int, others: int = 0) -> Indices | None:
@@ -118,6 +111,17 @@ def slots_of(columns: Indices | None, n_features: int, others: int = 0) -> Indic
     slots = np.full(n_features, others, np.int32)
     slots[columns] = np.arange(len(columns), dtype=np.int32)
     return slots
+
+
+def refusal(value: float, row: int, column: object) -> ValueError:
+    where = f"at row {row}, column {column!r}"
+    if np.isnan(value):
+        return ValueError(
+            f'X has NaN (a missing value) {where}. Impute or drop it, or set missing="learn".'
+        )
+    if np.isinf(value):
+        return ValueError(f"X has infinity {where}. Replace or drop it.")
+    return ValueError(f"X has {value:g} {where}, too large to square. Rescale that column.")
 
 
 @dataclass(slots=True)

@@ -66,3 +66,11 @@ def _inspect(
             "It must start at 0, never fall, and stay within the stored values."
         )
     return indptr, indices, longest, canonical
+
+
+def compressed(values: Array, indices: Array, indptr: Array, width: int) -> Rows:
+    """Rows from CSR arrays that are known to be sorted and valid."""
+    dtype = _INT32 if len(values) <= np.iinfo(np.int32).max else _INT64
+    longest = int(np.diff(indptr).max(initial=0))
+    indices, indptr = for_kernel(indices, dtype), for_kernel(indptr, dtype)
+    return Rows(values, (len(indptr) - 1, width), True, indices, indptr, longest)

@@ -41,12 +41,23 @@ class Guard:
                 self._holder, self.idle[0] = None, self.model
 
     def change(self, update: Callable[[Model | None], Model | None]) -> None:
-        self.locked(lambda: setattr(self, "model", update(self.model)))
+        def action() -> None:
+            try:
+                self.model = update(self.model)
+            finally:
+                self._drop_stray_columns()
+
+        self.locked(action)
+
+    def _drop_stray_columns(self) -> None:
+        if self.model:
+            self.model.columns.undo(self.model.mark)
 
     def recover_from_fork(self) -> None:
         """Other threads do not exist in the child, whether they held the lock or waited for it."""
         self._lock = threading.Lock()
         if self._holder != threading.get_ident():
+            self._drop_stray_columns()
             self._holder, self.idle[0] = None, self.model
 
 

@@ -4,12 +4,15 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+import numpy as np
+
+from linclass._inputs.columns import Columns, Mark
+from linclass._inputs.encoding import encode
 from linclass._inputs.rows import Rows
-from linclass._inputs.tables import check_names
 from linclass._losses import Loss
 from linclass._model.classes import Classes
 from linclass._model.state import State
-from linclass._types import Indices
+from linclass._types import Data, Floats, Indices
 
 
 @dataclass(slots=True)
@@ -56,15 +59,15 @@ class GeneratorState:
 
 @dataclass(slots=True)
 class Model:
-    """A state with its classes, column names and history.
+    """A state with its classes, columns and history.
 
     A change makes a new model. The one exception is a stream's step in place.
     """
 
     classes: Classes
+    columns: Columns
     state: State
     loss: Loss  # The rule that trained it, which its probabilities follow.
-    names: tuple[str, ...] | None = None
     history: History = field(default_factory=History)
     n_iter: int = 0
     stop_reason: str | None = None
@@ -78,18 +81,32 @@ class Model:
     n_fitted_rows: int = 0
     # Weights in the units of X, made on demand. `replace` leaves them behind.
     published: dict[Any, Any] = field(default_factory=dict, init=False)
+    # Training adds to `columns` in place. Whatever lies past this mark is from a failed call.
+    mark: Mark = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.mark = self.columns.mark()
 
     @property
     def epochs(self) -> int:
         """Passes so far: epochs of `fit` and calls of `partial_fit`."""
         return self.history.length + self.history.n_dropped
 
-    def check_columns(self, rows: Rows) -> None:
-        if rows.names is not None and self.names is not None:
-            check_names(rows.names, self.names)
-        if rows.shape[1] != self.state.n_features and rows.shape != (0, 0):
-            hint = " Reshape your data: a vector counts as one row." if rows.single else ""
-            raise ValueError(
-                f"X has {rows.shape[1]} features, but linclass is expecting "
-                f"{self.state.n_features} features as input: the columns it was trained on.{hint}"
-            )
+    def center(self, column: int) -> float:
+        return float(self.state.centers(np.array([column]))[0])
+
+    def fill_values(self) -> Floats:
+        """What stands in for a gap in each feature."""
+        columns = self.columns
+        fills = np.append(self.state.centers(np.arange(len(columns))), 0.0)
+        fills[list(columns.fills)] = list(columns.fills.values())
+        return fills[columns.value_columns()]
+
+
+def encoded(X: Data, model: Model | None, missing: str, training: bool) -> tuple[Rows, Columns]:
+    """X in the columns of a model, which must be locked or a copy, or else in new columns."""
+    if model is None:
+        return encode(X, learn_gaps=missing == "learn")
+    return encode(
+        X, model.columns, learn_gaps=missing == "learn", training=training, center=model.center
+    )

@@ -66,7 +66,7 @@ class State:
     by_column: bool  # The layout: sparse rows want a column's weights side by side.
     counters: Counters
     class_totals: Floats  # The weight of each class so far, for balanced class weights.
-    n_features: int
+    n_features: int  # A stream that grows keeps some to spare.
     # Hashed text leaves most columns empty, so a narrow state covers only these.
     columns: Indices | None = None
     scaling: Scaling | None = None
@@ -146,6 +146,24 @@ class State:
         if new.scaling:
             new.scaling.list_centred()
         return replace(new, counters=self.counters.copy(), class_totals=self.class_totals.copy())
+
+    def resized(self, n_features: int) -> "State":
+        """With blank columns added at the end, or taken off it."""
+        if n_features == self.n_features:
+            return self
+        used = self.columns_in_use()
+        kept = self.arranged(self.by_column, used[used < n_features])
+        return replace(kept, n_features=n_features).arranged(self.by_column)
+
+    def centers(self, columns: Array) -> Floats:
+        """0 for a column that is not centred, or that the state does not have."""
+        centers = np.zeros(len(columns))
+        if self.scaling and self.n_columns:
+            places = columns if self.columns is None else np.searchsorted(self.columns, columns)
+            places = np.minimum(places, self.n_columns - 1)
+            found = columns == (places if self.columns is None else self.columns[places])
+            centers[found] = self.scaling["center"][places[found]]
+        return centers
 
     def _blank(self, by_column: bool, columns: Indices | None) -> "State":
         averages = self.sum_offset is not None

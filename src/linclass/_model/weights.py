@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from linclass._backend import Kernels, kernels_of
+from linclass._inputs.columns import Columns
 from linclass._losses import Loss
 from linclass._model.classes import Classes
 from linclass._model.model import Model
@@ -28,7 +29,8 @@ def bias_first(state: State, kernels: Kernels) -> Floats:
 def assigned(model: Model | None, table: Floats, loss: Loss) -> Model:
     """The model with these bias-first weights. `loss` is for a new one."""
     if model is None:
-        return Model(Classes.placeholders(len(table)), _state_from(table, False, None), loss)
+        classes, columns = Classes.placeholders(len(table)), Columns(table.shape[1] - 1)
+        return Model(classes, columns, _state_from(table, False, None), loss)
     return replace(model, state=_state_from(table, model.state.by_column, model.state), latest=None)
 
 

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -98,7 +99,6 @@ def _classes(warm: Model | None, source: Source) -> Classes:
     warn_if_mostly_distinct(len(source.found), len(source.outline))
     if warm is None:
         return Classes(source.found)
-    warm.check_columns(source.outline)
     return classes_after(warm.classes, source.found, None)
 
 
@@ -111,16 +111,18 @@ def _starting_model(
         # Which columns sparse rows use is not known yet, so start with none.
         empty = np.empty(0, np.int32) if _narrows(settings, classes, source) else None
         state = new_state(classes.n_outputs, rows.shape[1], rows.sparse, randomness, empty)
-        model = Model(classes, state, settings.loss)
+        model = Model(classes, source.columns, state, settings.loss)
     else:
-        model = warm
+        model = replace(warm, columns=source.columns)
+        model.state = model.state.resized(rows.shape[1])
+        model.latest = model.latest and model.latest.resized(rows.shape[1])
         if settings.pocket and model.latest:
             pocketed, model.state = model.state, model.latest
         model.state, model.latest = conformed(model.state, settings, rows.sparse), None
         model.classes, model.loss = classes, settings.loss
     if model.n_fitted_rows != len(rows):
         model.best_cost, model.n_stalls = math.inf, 0
-    model.names, model.n_fitted_rows = rows.names or model.names, len(rows)
+    model.n_fitted_rows = len(rows)
     return model, pocketed
 
 

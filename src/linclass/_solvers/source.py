@@ -8,7 +8,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from linclass._inputs.features import read_matrix
+from linclass._inputs.columns import Columns
+from linclass._inputs.features import as_data_set
 from linclass._inputs.labels import read_labels
 from linclass._inputs.rows import Examples, Rows, slots_of
 from linclass._inputs.weights import class_totals, combine, read_weights
@@ -59,9 +60,10 @@ class Learner(Protocol):
 
 
 class Source(Protocol):
-    """Labelled rows. The first three attributes are known at once, the rest after `prepare`."""
+    """Labelled rows. The first four attributes are known at once, the rest after `prepare`."""
 
     outline: Rows  # The shape, names and storage of X. It need not hold values.
+    columns: Columns  # What its columns stand for. A warm model's come first.
     found: Array  # The distinct labels, sorted.
     remote: bool  # Whether the weights must travel to the rows.
     n_rows: int  # The training rows that have weight.
@@ -102,8 +104,10 @@ class LocalSource:
 
     remote = False
 
-    def __init__(self, X: Data, y: Data, sample_weight: Data, threads: int) -> None:
-        self.outline = X if isinstance(X, Rows) else read_matrix(X)
+    def __init__(
+        self, rows: Rows, columns: Columns, y: Data, sample_weight: Data, threads: int
+    ) -> None:
+        self.outline, self.columns = as_data_set(rows), columns
         self.found, self._labels = read_labels(y, len(self.outline))
         self._weights = read_weights(sample_weight, len(self.outline))
         self.n_values, self.threads = self.outline.size, threads

@@ -7,13 +7,15 @@ import numpy as np
 
 from linclass._backend import kernels_of
 from linclass._compiled import compiled
-from linclass._inputs.features import read_rows, refuse_empty
+from linclass._inputs.columns import Columns
+from linclass._inputs.features import refuse_empty
+from linclass._inputs.gaps import widened
 from linclass._inputs.labels import read_classes, read_labels
 from linclass._inputs.rows import Examples, Rows
 from linclass._inputs.weights import listed, read_weights
 from linclass._model.classes import Classes, classes_after
 from linclass._model.guard import Guard
-from linclass._model.model import Model
+from linclass._model.model import Model, encoded
 from linclass._model.weights import conformed, regrouped
 from linclass._params import Settings
 from linclass._solvers.divergence import divergence_error, stable_eta
@@ -25,9 +27,10 @@ from linclass._types import Array, Codes, Data, Floats
 
 @dataclass(slots=True)
 class Batch:
-    """The arguments of one call, read but not yet matched against a model."""
+    """The arguments of one call, read in the columns of a model."""
 
     rows: Rows
+    columns: Columns
     kind: type  # Of X.
     found: Array
     labels: Codes
@@ -35,11 +38,13 @@ class Batch:
     weights: Floats | None
 
     @staticmethod
-    def read(X: Data, y: Data, classes: Data, sample_weight: Data) -> "Batch":
-        rows = read_rows(X)
+    def read(
+        X: Data, y: Data, classes: Data, sample_weight: Data, model: Model | None, missing: str
+    ) -> "Batch":
+        rows, columns = encoded(X, model, missing, training=True)
         declared = None if classes is None else read_classes(classes)
         weights = read_weights(sample_weight, len(rows))
-        return Batch(rows, type(X), *read_labels(y, len(rows)), declared, weights)
+        return Batch(rows, columns, type(X), *read_labels(y, len(rows)), declared, weights)
 
 
 def checked(settings: Settings) -> Settings:
@@ -59,20 +64,21 @@ def learn(
 
     A session takes the step in place if that is cheap to undo. Otherwise it is taken on a copy.
     """
-    rows = batch.rows
-    if old:
-        old.check_columns(rows)
-    if len(rows) == 0:
+    if len(batch.rows) == 0:
         return old, session
+    rows = _with_room(batch, old)
     refuse_empty(rows)
     classes = classes_after(old.classes if old else None, batch.found, batch.declared)
     examples = Examples(rows, classes.recode(batch.found, batch.labels), batch.weights)
-    same = old and session.model is old and classes is old.classes and (old.names or not rows.names)
-    if same and session.learn_examples(examples, batch.kind):
+    same = old and session.model is old and classes is old.classes and batch.columns is old.columns
+    fits = same and rows.shape[1] == old.state.n_features
+    if fits and session.learn_examples(examples, batch.kind):
+        if examples.n_weighted:
+            old.mark = old.columns.mark()
         return old, session
 
     settings = settings.for_classes(len(classes))
-    model, class_weights = _copy_for(old, classes, rows, settings), None
+    model, class_weights = _copy_for(old, classes, batch.columns, rows, settings), None
     if settings.class_weight not in (None, "balanced"):
         class_weights = listed(settings.class_weight, classes.values, not classes.n_guessed)
     batch_size = settings.batch_size_at(model.epochs, len(rows))
@@ -97,19 +103,35 @@ def learn(
     return model, session
 
 
-def _copy_for(old: Model | None, classes: Classes, rows: Rows, settings: Settings) -> Model:
+def _with_room(batch: Batch, old: Model | None) -> Rows:
+    """The rows, as wide as the state is or must become.
+
+    Sparse rows leave it room to spare, so that adding columns one by one takes linear time.
+    """
+    rows, width = batch.rows, old.state.n_features if old else 0
+    if old and rows.sparse and rows.shape[1] > width:
+        width += width // 2
+    return widened(rows, max(width, int(rows.sparse and batch.columns.n_declared == 0)))
+
+
+def _copy_for(
+    old: Model | None, classes: Classes, columns: Columns, rows: Rows, settings: Settings
+) -> Model:
     """A model of its own, with these classes and the layout for these rows."""
     if old is None:
         randomness = Randomness(settings)
         state = new_state(classes.n_outputs, rows.shape[1], rows.sparse, randomness)
-        return Model(
-            classes, state, settings.loss, rows.names, n_iter=1, generator=randomness.state()
-        )
-    state = conformed(old.state, settings, rows.sparse)
+        return Model(classes, columns, state, settings.loss, n_iter=1, generator=randomness.state())
+    state = conformed(old.state.resized(rows.shape[1]), settings, rows.sparse)
     sources = None if classes is old.classes else classes.sources_in(old.classes)
     if sources is not None:
         state = regrouped(state, sources, settings.loss)
-    names = old.names or rows.names
     return replace(
-        old, classes=classes, state=state, loss=settings.loss, names=names, n_iter=1, latest=None
+        old,
+        classes=classes,
+        columns=columns,
+        state=state,
+        loss=settings.loss,
+        n_iter=1,
+        latest=None,
     )

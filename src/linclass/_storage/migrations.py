@@ -16,6 +16,14 @@ def _from_version_1(contents: Contents, losses: tuple[str, str]) -> Contents:
         trail, latest = model["trail"], model["unpocketed"]
         model = model | {
             "loss": losses[joint],
+            "columns": {
+                "n_declared": model["state"]["n_columns"],
+                "names": model["names"],
+                "categorical": [],
+                "added_features": [],
+                "added_parts": [],
+                "fills": {},
+            },
             "l2": None,
             "generator": trail and trail | {"latest": trail["generator"]},
             "state": _state_from_version_1(model["state"], model),

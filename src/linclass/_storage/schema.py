@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from linclass._inputs.columns import Columns
 from linclass._losses import LOSSES
 from linclass._model.classes import Classes
 from linclass._model.generators import generator_from
@@ -20,7 +21,7 @@ from linclass._types import Array
 VERSION = 2
 
 MODEL = (
-    "names", "n_iter", "stop_reason", "validation_scores", "l2", "best_cost", "n_stalls",
+    "n_iter", "stop_reason", "validation_scores", "l2", "best_cost", "n_stalls",
     "n_fitted_rows",
 )  # fmt: skip
 GENERATOR = ("latest", "split_seed", "origin", "n_shuffles", "n_ordered")
@@ -67,6 +68,7 @@ def _pack_model(model: Model) -> dict[str, Any]:
     history = model.history.copy()
     return {name: deepcopy(getattr(model, name)) for name in MODEL} | {
         "classes": model.classes.values.copy(),
+        "columns": model.columns.pack(),
         "n_guessed": model.classes.n_guessed,
         "loss": model.loss.name,
         "history": np.array(history.values),
@@ -82,6 +84,7 @@ def _unpack_model(packed: dict[str, Any]) -> Model:
     history, seen, generator = packed["history"], packed["samples_seen"], packed["generator"]
     model = Model(
         classes=Classes(np.array(packed["classes"]), packed["n_guessed"]),
+        columns=Columns.unpack(packed["columns"]),
         state=_unpack_state(packed["state"]),
         loss=LOSSES[packed["loss"]],
         history=History(history.tolist(), seen.tolist(), len(history), packed["n_dropped"]),
@@ -91,7 +94,7 @@ def _unpack_model(packed: dict[str, Any]) -> Model:
     )
     _require(model.classes.n_outputs == model.state.n_outputs and model.classes.values.ndim == 1)
     _require(history.ndim == 1 and history.shape == seen.shape)
-    _require(model.names is None or len(model.names) == model.state.n_features)
+    _require(len(model.columns) <= model.state.n_features)
     for state in filter(None, (generator["latest"], generator["origin"]) if generator else ()):
         _require(all(np.ndim(part) < 2 for part in state["state"].values()))
         generator_from(state)
