@@ -2,7 +2,6 @@
 
 import itertools
 import multiprocessing
-import os
 import signal
 import sys
 import threading
@@ -280,7 +279,7 @@ def interrupt_a_long_epoch(model, method, storage):
 
     def press_ctrl_c():
         sent.append(clocks())
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
 
     threading.Timer(0.15, press_ctrl_c).start()
     with pytest.raises(KeyboardInterrupt):
@@ -299,7 +298,7 @@ def other_process():
         yield lambda function, *arguments: pool.apply_async(function, arguments).get(timeout=120)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="a process cannot send itself SIGINT")
+@pytest.mark.native
 @pytest.mark.parametrize(
     ("model", "method", "storage"),
     [

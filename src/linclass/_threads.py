@@ -39,11 +39,16 @@ def run_all(
     """Results in order. No thread outlives the call, so a later fork finds nothing running."""
     if threads == 1 or len(items) < 2:
         return [task(item) for item in items]
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import ThreadPoolExecutor, wait
 
     pool = ThreadPoolExecutor(threads)
     try:
-        return list(pool.map(task, items))
+        results = []
+        for future in [pool.submit(task, item) for item in items]:
+            while not future.done():
+                wait([future], timeout=0.02)  # On Windows, Ctrl-C cannot interrupt a wait.
+            results.append(future.result())
+        return results
     except BaseException:
         if watch:
             watch.cancelled = True
