@@ -19,6 +19,8 @@ from test_dask import by_label, chunked, dense_and_sparse
 from linclass import AdalineGD, AdalineSGD, LogisticSGD
 from linclass.dask import fit, predict
 
+pytestmark = pytest.mark.native
+
 X, y = make_data(600, 5, 3)
 
 

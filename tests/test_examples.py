@@ -63,7 +63,7 @@ def test_iris_subsets_are_those_of_the_textbook(subset, name):
 
 def test_one_command_draws_every_picture_of_the_gallery_page(run, tmp_path):
     run("draw_gallery", "--output", "images")
-    page = (ROOT / "docs" / "gallery.md").read_text()
+    page = (ROOT / "docs" / "gallery.md").read_text(encoding="utf-8")
     drawn = {path.stem for path in tmp_path.glob("images/*")}
     assert drawn == set(re.findall(r"\(images/(\w+)\.\w+\)", page))
     assert drawn <= {path.stem for path in ROOT.glob("docs/images/*")}

@@ -14,6 +14,8 @@ from scipy import sparse
 
 from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron
 
+pytestmark = pytest.mark.native
+
 BYTES_PER_ROW = 24
 # Wide enough that a copy of X, even as bytes, breaks the allowance.
 N_FEATURES = 32

@@ -284,6 +284,7 @@ def test_other_features_stay_at_their_means(ax, storage):
     assert notes(ax) == "Other features are held at their means"
 
 
+@pytest.mark.native
 def test_wide_data_is_predicted_in_little_memory(ax):
     X, y = blobs(n_features=2000, n_samples=20)
     first_feature = SimpleNamespace(predict=lambda rows: (rows[:, 0] > X[:, 0].mean()).astype(int))

@@ -162,6 +162,7 @@ class TestMetaEstimators:
         pipeline.fit(texts, ["spam", "ham"] * 2)
         assert pipeline.predict(["now cheap", "at noon"]).tolist() == ["spam", "ham"]
 
+    @pytest.mark.native
     def test_a_grid_search_in_two_processes_equals_one_in_this_process(self):
         grid = {
             "model": [learner(random_state=0) for learner in LEARNERS],

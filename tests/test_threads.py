@@ -211,6 +211,7 @@ def exit_code(child):
     return code
 
 
+@pytest.mark.native
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no fork")
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 class TestFork:

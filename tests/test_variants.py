@@ -40,9 +40,10 @@ STORAGES = {
     "uint8": lambda X: np.minimum(np.abs(2 * X), 255).astype(np.uint8),
     "csr": lambda X: sparse.csr_array(np.where(X > 0.3, X, 0.0)),
 }
-AUTOMATIC = [{}, {"multiclass": "ovr", "l1": 1e-3}, {"batch_size": 21, "average": False}]
+AUTOMATIC = [{}, {"multiclass": "ovr", "l1": 1e-3}, {"shuffle": False, "average": False}]
 ONLINE = [
     *((kind, params) for kind in (Perceptron, AdalineSGD, LogisticSGD) for params in AUTOMATIC),
+    (AdalineSGD, {"batch_size": 21}),
     (Perceptron, {"eta": 0.1, "margin": 0.5, "l1": 1e-3}),
     (Perceptron, {"eta": 0.1, "multiclass": "argmax", "average": True}),
     (AdalineSGD, {"eta": 1e-4}),
