@@ -17,6 +17,7 @@ from numpy.random cimport bitgen_t
 from kernels.batches cimport Batch, gather_gradient, learn_batches
 from kernels.blocks cimport sum_gradient
 from kernels.counters cimport Counters
+from kernels.curvature cimport GROUP, Sketch, sum_diagonal, sum_products
 from kernels.descent cimport Descent, descend
 from kernels.epoch cimport learn_each_row
 from kernels.job cimport Job, Settings, weight_of
@@ -55,6 +56,7 @@ include "kernels/stream.pxi"
 include "kernels/records.pxi"
 include "kernels/session.pxi"
 include "kernels/passes.pxi"
+include "kernels/hessian.pxi"
 
 
 def learn_rows(

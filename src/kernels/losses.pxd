@@ -71,6 +71,26 @@ cdef inline Lanes find_errors(
     return splat(label, 1.0)
 
 
+cdef inline Lanes find_slopes(
+    const Outputs* out, Lanes label, const Lanes* errors, Lanes* slopes
+) noexcept nogil:
+    """Each activation's derivative. A joint one's is diag(s) - ssᵀ / Σs, so this returns Σs."""
+    cdef Lanes zero = splat(label, 0.0), one = splat(label, 1.0), total = zero, error, slope
+    cdef int k
+    for k in range(<int>out.count):
+        error = larger(errors[k * out.stride], -errors[k * out.stride])
+        slope = if_class(out, label, k, one - error, error)
+        if out.loss == IDENTITY:
+            slope = one
+        elif out.loss == SPARSEMAX:
+            slope = if_less(zero, slope, one, zero)
+        elif out.loss == SIGMOID:
+            slope = error * (one - error)
+        slopes[k * out.stride] = larger(slope, zero)
+        total += slopes[k * out.stride]
+    return total
+
+
 cdef inline Lanes sign(
     const Outputs* out, Lanes label, Lanes weight, const Lanes* z, Lanes* errors, Lanes* costs
 ) noexcept nogil:

@@ -1,7 +1,7 @@
 """Fast perceptron, Adaline and logistic classifiers, exact to the textbook."""
 
 from linclass._backend import installed_version, show_config
-from linclass._errors import DivergenceError, DivergenceWarning
+from linclass._errors import ConvergenceWarning, DivergenceError, DivergenceWarning
 from linclass._load import load
 from linclass.adaline import AdalineGD, AdalineSGD, max_stable_eta
 from linclass.logistic import LogisticGD, LogisticSGD
@@ -10,6 +10,7 @@ from linclass.perceptron import Perceptron
 __all__ = [
     "AdalineGD",
     "AdalineSGD",
+    "ConvergenceWarning",
     "DivergenceError",
     "DivergenceWarning",
     "LogisticGD",

@@ -59,6 +59,27 @@ class Kernels(Protocol):
     ) -> Slope:
         """At these weights, of which the last is the bias. Without labels, each target is 0."""
 
+    def hessian_blocks(
+        self,
+        state: State,
+        examples: Examples,
+        settings: Settings,
+        weights: Floats,
+        count: int,
+        paired: bool,
+        depth: float,
+        watch: Watch,
+    ) -> Floats:
+        """Lower triangles of Σ c·xxᵀ: one per pair of outputs, one per output, or one for all.
+
+        They may be estimates, from about `depth` terms per weight.
+        """
+
+    def hessian_diagonal(
+        self, state: State, examples: Examples, settings: Settings, weights: Floats, watch: Watch
+    ) -> Floats:
+        """Σ c·x², shaped like the weights."""
+
     def observe(self, state: State, examples: Examples) -> None:
         """Add the rows to the column statistics."""
 

@@ -46,6 +46,19 @@ def learn_stream(
 def slope(
     state: State, examples: Examples, settings: Settings, weights: Floats, watch: Watch
 ) -> Slope: ...
+def hessian_blocks(
+    state: State,
+    examples: Examples,
+    settings: Settings,
+    weights: Floats,
+    count: int,
+    paired: bool,
+    depth: float,
+    watch: Watch,
+) -> Floats: ...
+def hessian_diagonal(
+    state: State, examples: Examples, settings: Settings, weights: Floats, watch: Watch
+) -> Floats: ...
 def observe(state: State, examples: Examples) -> None: ...
 def rescale(state: State, keep_function: bool) -> None: ...
 def publish(state: State, coef: Floats, intercept: Floats) -> None: ...

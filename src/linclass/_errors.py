@@ -15,6 +15,10 @@ class DivergenceWarning(RuntimeWarning):
     """`fit` ran all its epochs, but `eta` is too large for the data and the weights are useless."""
 
 
+class ConvergenceWarning(UserWarning):
+    """A batch learner with eta="auto" ran out of steps before it reached the optimum."""
+
+
 class NotFittedError(ValueError, AttributeError):
     """The estimator has no weights yet."""
 

@@ -82,6 +82,10 @@ class Loss:
     bounded: bool
     sparse: bool
     curvature: float
+    # For the batch solver. The activation's derivative: a joint one's is diag(s) - ssᵀ / Σs.
+    slope: Callable[[Floats], Floats] = np.ones_like
+    link: Callable[[Floats], Floats] = np.zeros_like  # The biases that fit the classes' shares.
+    dispersion: float = 1.0  # The cost over this counts as a negative log likelihood.
 
     @property
     def tuning(self) -> Tuning:
@@ -104,27 +108,41 @@ def _loss(
     error: Callable[[Any, Any, float], Any],
     cost: Callable[[Any, Any], Any] | None = None,
     log_activation: Callable[[Floats], Floats] | None = None,
+    **others: Any,
 ) -> tuple[str, Loss]:
-    return name, Loss(name, error, cost, log_activation, **compiled.describe_loss(name))
+    return name, Loss(name, error, cost, log_activation, **compiled.describe_loss(name), **others)
 
 
 LOSSES = dict(
     [
         _loss("sign", sign_error),
         _loss("argmax", argmax_error),
-        _loss("identity", lambda t, z, _: t - z, lambda t, z: 0.5 * (t - z) ** 2),
-        _loss("sparsemax", lambda t, z, _: (t > 0.0) - sparsemax(z), sparsemax_cost),
+        _loss("identity", lambda t, z, _: t - z, lambda t, z: 0.5 * (t - z) ** 2, dispersion=0.2),
+        _loss(
+            "sparsemax",
+            lambda t, z, _: (t > 0.0) - sparsemax(z),
+            sparsemax_cost,
+            slope=lambda z: np.sign(sparsemax(z)),
+            link=np.positive,
+            dispersion=0.15,
+        ),
         _loss(
             "sigmoid",
             lambda t, z, _: t / (1.0 + np.exp(t * z)),
             lambda t, z: -log_sigmoid(t * z),
             log_sigmoid,
+            slope=lambda z: np.exp(log_sigmoid(z) + log_sigmoid(-z)),
+            link=lambda p: np.log(p / (1.0 - p)),
+            dispersion=0.7,
         ),
         _loss(
             "softmax",
             lambda t, z, _: (t > 0.0) - np.exp(log_softmax(z)),
             lambda t, z: -log_softmax(z) * (t > 0.0),
             log_softmax,
+            slope=lambda z: np.exp(log_softmax(z)),
+            link=np.log,
+            dispersion=0.7,
         ),
     ]
 )

@@ -5,11 +5,14 @@ It is eager: every step changes every weight that the formulas say it does. Star
 
 from linclass._reference.blocks import learn_blocks
 from linclass._reference.epoch import learn_rows, shuffle, slope
+from linclass._reference.hessian import hessian_blocks, hessian_diagonal
 from linclass._reference.scaling import observe, rescale
 from linclass._reference.stream import learn_stream
 from linclass._reference.weights import probabilities, publish, score
 
 __all__ = [
+    "hessian_blocks",
+    "hessian_diagonal",
     "learn_blocks",
     "learn_rows",
     "learn_stream",

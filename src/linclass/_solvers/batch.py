@@ -1,4 +1,4 @@
-"""The epochs of the batch learners."""
+"""The epochs of the batch learners with a numeric eta."""
 
 import math
 
@@ -60,12 +60,6 @@ class FixedSteps:
     def stable_eta(self) -> float:
         largest = largest_eigenvalue(self.objective, self.weights.shape)
         return 1.0 / (self.settings.loss.curvature * largest + self.ridge)
-
-
-def batch_solver(state: State, source: Source, settings: Settings, warm: bool) -> FixedSteps:
-    if settings.automatic:
-        raise NotImplementedError
-    return FixedSteps(state, source, settings, warm)
 
 
 def largest_stable_eta(source: Source, settings: Settings) -> float:

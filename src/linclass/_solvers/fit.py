@@ -17,8 +17,9 @@ from linclass._model.model import Model
 from linclass._model.state import Scaling, State, check_memory
 from linclass._model.weights import conformed
 from linclass._params import Settings
-from linclass._solvers.batch import batch_solver
+from linclass._solvers.batch import FixedSteps
 from linclass._solvers.divergence import divergence_error, warn_of_divergence
+from linclass._solvers.exact import ExactSolver
 from linclass._solvers.online import OnlineSolver
 from linclass._solvers.randomness import Randomness
 from linclass._solvers.source import Preparation, Source
@@ -60,6 +61,7 @@ def fit(settings: Settings, warm: Model | None, source: Source) -> Model:
             if settings.online:
                 solver = OnlineSolver(model, source, settings, randomness, warm is not None)
             else:
+                batch_solver = ExactSolver if settings.automatic else FixedSteps
                 solver = batch_solver(model.state, source, settings, warm is not None)
             if solver.n_iter == 0:
                 source.total(_refuse_non_finite, False)

@@ -143,3 +143,12 @@ class LocalSource:
 
     def train(self, learner: Learner, randomness: Randomness, n_epochs: int) -> list[Tally]:
         return learner.learn(self.examples, randomness, n_epochs)
+
+
+class Sample(LocalSource):
+    """Some of another source's examples."""
+
+    def __init__(self, examples: Examples, n_classes: int) -> None:
+        self.examples, self.outline, self.threads = examples, examples.rows, 1
+        self.n_rows, self.n_values = examples.n_weighted, examples.rows.size
+        self.class_totals = examples.class_totals(n_classes)
