@@ -5,11 +5,12 @@ cimport numpy as cnp
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.ref cimport PyObject
 from cpython.time cimport monotonic
 from libc.math cimport NAN, fabs, isfinite, sqrt
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 from numpy.random cimport bitgen_t
@@ -35,7 +36,7 @@ from kernels.scaling cimport (
     KEEP_FUNCTION, KEEP_ON_SWITCH, KEEP_STANDARDIZED, Keep, Scaling, observe_rows, rescale_column,
 )
 from kernels.shims cimport Doubles, cpu_level
-from kernels.staging cimport BLOCK, Block, Entry, Whitening
+from kernels.staging cimport BLOCK, PIECE, Block, Entry, Whitening
 from kernels.vectors cimport fill
 from kernels.weights cimport Weights, line_count, line_length, line_start, multiply, place
 from kernels.weights cimport penalty as penalty_of

@@ -262,6 +262,7 @@ cdef int make_block(
 ) except -1:
     """Room for a block of these rows, in numbers of this size."""
     cdef Py_ssize_t j, line = BLOCK * itemsize, n_lines = max(table.n_outputs, <Py_ssize_t>BLOCK)
+    cdef Py_ssize_t row_bytes = X.n_columns * X.itemsize
     memset(block, 0, sizeof(Block))
     block.padded = whole_blocks(table.n_outputs if X.sparse else X.n_columns)
     cdef char* room = <char*>scratch(owned, line * (4 + 3 * n_lines + 2 * block.padded))
@@ -271,18 +272,20 @@ cdef int make_block(
     block.by_row = room + (4 + 3 * n_lines) * line
     block.by_column = <char*>block.by_row + block.padded * line
 
-    cdef double* center = numbers(owned, 2 * whole_blocks(X.n_columns))
-    cdef double* factor = center + whole_blocks(X.n_columns)
+    cdef double* center = numbers(owned, 2 * whole_blocks(X.n_columns) + 2)
+    cdef double* factor = center + (1 if X.sparse else whole_blocks(X.n_columns))
     for j in range(X.n_columns):
-        center[j] = 0.0 if X.factor == NULL else X.center[j]
-        factor[j] = 1.0 if X.factor == NULL else X.factor[j]
+        center[j << X.sparse] = 0.0 if X.factor == NULL else X.center[j]
+        factor[j << X.sparse] = 1.0 if X.factor == NULL else X.factor[j]
     block.center, block.factor = center, factor
     if X.sparse:
         block.entries = <Entry*>scratch(owned, BLOCK * (X.longest + X.n_centred) * sizeof(Entry))
-        block.absent = <uint8_t*>memset(scratch(owned, X.n_columns), True, X.n_columns)
+        block.present = <uint16_t*>scratch(owned, (X.n_columns + 1) * sizeof(uint16_t))
     elif not X.column_stride:
-        block.to_fetch = BLOCK * ((X.n_columns * X.itemsize + CACHE_LINE - 2) // CACHE_LINE + 1)
-        block.pace = block.to_fetch // count_fetches(table, learns) + 1
+        block.distance = BLOCK * min(1024 // row_bytes, 3)
+        if row_bytes > 2 * CACHE_LINE:
+            row_bytes = (row_bytes + CACHE_LINE - 2) // PIECE * PIECE + PIECE
+            block.pace = BLOCK * row_bytes // count_fetches(table, learns) + 1
     return 0
 
 

@@ -7,7 +7,7 @@ from kernels.losses cimport Outputs, find_errors, traits_of
 from kernels.products cimport Span, Table, add_rows, add_scores
 from kernels.rows cimport prefetch_row_bounds
 from kernels.shims cimport prefetch
-from kernels.staging cimport BLOCK, Block, all_finite, fetch_coming, stage_rows
+from kernels.staging cimport BLOCK, Block, all_finite, expect_rows, fetch_rest, stage_rows
 
 
 cdef inline Py_ssize_t row_at(const Job* job, Py_ssize_t position) noexcept nogil:
@@ -32,15 +32,14 @@ cdef inline Py_ssize_t take_rows(
         block.rows[r] = block.rows[0]
         put(weights, r, 0.0)
     for r in range(BLOCK):
-        block.coming[r] = row_at(job, position + r)
-        if job.order != NULL:
-            i = row_at(job, position + BLOCK + r)
-            prefetch(job.labels + i)
-            if job.row_weights != NULL:
-                prefetch(job.row_weights + i)
-            if job.X.sparse:
-                prefetch_row_bounds(&job.X, i)
-    block.size, block.fetched = size, 0
+        block.coming[r] = i = row_at(job, position + block.distance + r)
+        prefetch(job.labels + i)
+        if job.row_weights != NULL:
+            prefetch(job.row_weights + i)
+        if job.X.sparse:
+            prefetch_row_bounds(&job.X, row_at(job, position + block.distance + BLOCK + r))
+    block.size = size
+    expect_rows(&job.X, block)
     return position
 
 
@@ -88,8 +87,7 @@ cdef inline void add_block(Job* job, Block* block, const Table* table, const Vec
         add_entries(block, table, errors)
     else:
         add_rows(&job.X, block, table, errors, traits_of(job.outputs.loss).sparse)
-        while block.fetched < block.to_fetch:
-            fetch_coming(&job.X, block)
+        fetch_rest(&job.X, block)
     for k in range(table.n_outputs * job.settings.fit_intercept):
         put(bias, k, get(bias, k) + sum_over_rows(errors + k * (BLOCK // width(errors))))
 

@@ -13,7 +13,9 @@ from kernels.losses cimport Loss, Outputs, find_errors
 from kernels.products cimport Span, Table, add_scores
 from kernels.rows cimport Reader, Row, plan_lookahead, read_in_turn
 from kernels.shims cimport Doubles
-from kernels.staging cimport BLOCK, Block, all_finite, fetch_coming, stage_columns, stage_rows
+from kernels.staging cimport (
+    BLOCK, Block, all_finite, expect_rows, fetch_rest, stage_columns, stage_rows,
+)
 from kernels.vectors cimport STRIDE, fill, first_highest
 from kernels.weights cimport Weights, multiply
 
@@ -97,16 +99,17 @@ cdef inline bint score_blocks(
     cdef Py_ssize_t r, k, start = 0
     cdef bint finite = True
     while start < X.n_rows:
-        block.size, block.fetched = min(<Py_ssize_t>BLOCK, X.n_rows - start), 0
+        block.size = min(<Py_ssize_t>BLOCK, X.n_rows - start)
         for r in range(BLOCK):
-            block.rows[r], block.coming[r] = start + min(r, block.size - 1), start + BLOCK + r
+            block.rows[r] = start + min(r, block.size - 1)
+            block.coming[r] = start + BLOCK + block.distance + r
+        expect_rows(X, block)
         if X.column_stride:
             stage_columns(X, block)
         else:
             stage_rows(X, block, <Doubles*>block.norms)
         multiply_block(X, block, table)
-        while block.fetched < block.to_fetch:
-            fetch_coming(X, block)
+        fetch_rest(X, block)
         finite &= all_finite(<const Doubles*>z)
         if scores == NULL:
             choose_classes(<const Doubles*>z, table.n_outputs, <Doubles*>block.labels)

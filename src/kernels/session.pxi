@@ -23,18 +23,22 @@ cdef bint is_small(const Reader* X, Py_ssize_t n_outputs) noexcept:
 
 @cython.final
 cdef class Room:
-    """Scratch space that grows to the largest size asked of it."""
+    """Scratch space that grows. numpy's would not do, as allocating it releases the GIL."""
 
-    cdef list owned
     cdef void* memory
     cdef Py_ssize_t size
 
     cdef inline void* at_least(self, Py_ssize_t size) except NULL:
+        cdef void* memory = self.memory
         if size >= self.size:
-            self.owned, self.size = [], 0
-            self.memory = scratch(self.owned, 2 * size)
-            self.size = 2 * size + 1
-        return self.memory
+            memory = PyMem_Realloc(memory, size + 1)
+            if memory == NULL:
+                raise MemoryError
+            self.memory, self.size = memory, size + 1
+        return memory
+
+    def __dealloc__(self):
+        PyMem_Free(self.memory)
 
 
 cdef int compare_columns(const void* a, const void* b) noexcept nogil:
@@ -74,7 +78,7 @@ cdef class Session:
     cdef object sparse_type
     cdef bint takes_arrays
     cdef RecordReader records
-    cdef Room row_room, label_room, journal_room
+    cdef Room row_room, label_room, journal_room, weight_room
     # To predict.
     cdef Weights published
     cdef bint has_weights, has_bias
@@ -101,11 +105,11 @@ cdef class Session:
         self.takes_arrays = columns.plain and len(columns) == state.n_features
         self.records = RecordReader(columns) if columns.takes_records else None
         self.owned, self.counters = [class_weights], bind_counters(state)
-        self.row_room, self.label_room, self.journal_room = Room(), Room(), Room()
+        self.row_room, self.label_room = Room(), Room()
+        self.journal_room, self.weight_room = Room(), Room()
         self.job.weights, self.n_features = bind_weights(state), state.n_features
         self.job.scaling = bind_scaling(state.scaling, self.job.weights.n_columns)
         self.published, self.loss = self.job.weights, model.loss.code
-        self.published.stored = NULL
         self.published.bias = numbers(self.owned, self.published.n_outputs)
         self.room = numbers(self.owned, 5 * self.published.n_outputs + 16)
         self.classes, self.class_scalars = model.classes.values, list(model.classes.values)
@@ -378,8 +382,6 @@ cdef class Session:
 
     cdef bint score(self, Reader* X, double* z) except -1:
         cdef Weights* w = &self.job.weights
-        if not X.sparse and self.published.stored == NULL:
-            self.published.stored = <double*>scratch(self.owned, table_size(w))
         self.give_room(X, X.longest)
         if not self.is_free():
             return False
@@ -389,6 +391,7 @@ cdef class Session:
         if X.sparse:
             return self.score_sparse(X, z)
         if not self.has_weights:
+            self.published.stored = <double*>self.weight_room.at_least(table_size(w))
             publish_weights(w, self.counters, &self.job.scaling, &self.published)
             self.has_weights = True
         return score_all(X, &self.published, self.room, z, NULL)

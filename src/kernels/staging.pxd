@@ -1,6 +1,6 @@
 """Sixteen rows at a time: standardized, and laid out for vectors that hold a lane per row."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 from kernels.lanes cimport Vector, get, put, splat, transpose, width
 from kernels.lookahead cimport CACHE_LINE
@@ -10,6 +10,7 @@ from kernels.vectors cimport axpy, clamp, fill
 
 cdef enum:
     BLOCK = 16
+    PIECE = 256  # The bytes of a coming row that are fetched together.
 
 cdef struct Whitening:
     # The standardized values in these centred columns are multiplied by a square matrix.
@@ -36,33 +37,51 @@ cdef struct Block:
     void* scores
     void* errors
     void* costs
-    # Sparse rows, and where each ends. `absent` flags the centred columns that a row lacks.
+    # Sparse rows, and where each ends. For each column, `present` has a bit per row.
     Entry* entries
     Py_ssize_t[BLOCK + 1] ends
-    uint8_t* absent
+    uint16_t* present
     # Dense rows, twice: row by row with `padded` numbers each, and column by column. Sparse rows
     # keep their scores and errors here, in the same two ways.
     void* by_row
     void* by_column
     Py_ssize_t padded
-    # Each padded to that length, the factor with zeros.
+    # Each padded to that length, the factor with zeros. For sparse rows they alternate.
     const double* center
     const double* factor
     Whitening whitening
-    # How much of the coming rows has been fetched, and how much to add at a time.
-    Py_ssize_t fetched, to_fetch, pace
+    # The coming rows lie `distance` positions ahead. Each chance to fetch earns `pace` bytes.
+    Py_ssize_t distance, fetched, offset, credit, pace
 
 
 cdef inline void fetch_coming(const Reader* X, Block* block) noexcept nogil:
     """A few more cache lines of the coming rows. All at once, they would stall the arithmetic."""
-    cdef Py_ssize_t i, stop = min(block.fetched + block.pace, block.to_fetch)
-    cdef Py_ssize_t row_bytes = X.n_columns * X.itemsize
-    for i in range(block.fetched, stop):
-        prefetch(
-            X.data + block.coming[i % BLOCK] * row_bytes
-            + min(i // BLOCK * CACHE_LINE, row_bytes - 1)
-        )
-    block.fetched = stop
+    cdef Py_ssize_t i, row_bytes = X.n_columns * X.itemsize
+    cdef const char* start
+    block.credit += block.pace
+    while block.credit >= PIECE and block.fetched < BLOCK:
+        start = X.data + block.coming[block.fetched] * row_bytes + block.offset
+        for i in range(PIECE // CACHE_LINE):
+            prefetch(start + min(i * CACHE_LINE, row_bytes - 1 - block.offset))
+        block.credit, block.offset = block.credit - PIECE, block.offset + PIECE
+        if block.offset >= row_bytes + CACHE_LINE - 1:
+            block.fetched, block.offset = block.fetched + 1, 0
+
+
+cdef inline void expect_rows(const Reader* X, Block* block) noexcept nogil:
+    """Start on the coming rows. Short ones are asked for at once, and others a piece at a time."""
+    cdef Py_ssize_t r, row_bytes = X.n_columns * X.itemsize
+    block.fetched = 0 if block.pace else BLOCK
+    block.offset = block.credit = 0
+    for r in range(0 if block.pace or X.sparse or X.column_stride else BLOCK):
+        prefetch(X.data + block.coming[r] * row_bytes)
+        prefetch(X.data + block.coming[r] * row_bytes + row_bytes // 2)
+        prefetch(X.data + block.coming[r] * row_bytes + block.padded * X.itemsize - 1)
+
+
+cdef inline void fetch_rest(const Reader* X, Block* block) noexcept nogil:
+    while block.fetched < BLOCK:
+        fetch_coming(X, block)
 
 
 cdef inline Vector standardize(
@@ -92,7 +111,8 @@ cdef inline void copy_rows(
         for v in range(n_vectors):
             by_row[v] = standardize(like, x + v * n, block.center + v * n, block.factor + v * n)
         by_row += block.padded // n
-        fetch_coming(X, block)
+        if r % 4 == 3:
+            fetch_coming(X, block)
 
 
 cdef inline void whiten(const Whitening* whitening, Reader* X, Row* row) noexcept nogil:
@@ -134,26 +154,29 @@ cdef inline void copy_rows_carefully(Reader* X, Block* block, Vector* by_row) no
             put(by_row, r * block.padded + j, within_range(by_row, row.values[j]))
         for j in range(row.size, block.padded):
             put(by_row, r * block.padded + j, 0.0)
-        fetch_coming(X, block)
 
 
 cdef inline void transpose_rows(
-    const Vector* source, Py_ssize_t padded, Py_ssize_t n_columns, Vector* target, Vector* norms
+    const Reader* X, Block* block, Py_ssize_t n_columns, Vector* norms
 ) noexcept nogil:
     """From a line per row to a line per column, with each row's squared norm."""
+    cdef const Vector* source = <const Vector*>block.by_row
+    cdef Vector* target = <Vector*>block.by_column
     cdef Vector[BLOCK] square
     cdef Vector total
-    cdef Py_ssize_t i, j, v, n = width(source)
+    cdef Py_ssize_t i, j, v, n = width(source), per_row = block.padded // n
     for v in range(BLOCK // n):
         total, j = splat(source[0], 0.0), 0
         while j < n_columns:
             for i in range(n):
-                square[i] = source[((v * n + i) * padded + j) // n]
+                square[i] = source[(v * n + i) * per_row + j // n]
             transpose(square)
             for i in range(n):
                 target[(j + i) * (BLOCK // n) + v] = square[i]
                 total += square[i] * square[i]
             j += n
+            if v == 0 and j % BLOCK == 0:
+                fetch_coming(X, block)
         norms[v] = total
 
 
@@ -185,7 +208,7 @@ cdef inline void stage_rows(Reader* X, Block* block, Vector* norms) noexcept nog
             copy_rows(X, block, <const uint8_t*>X.data, by_row)
         else:
             copy_rows(X, block, <const int64_t*>X.data, by_row)
-        transpose_rows(by_row, block.padded, X.n_columns, <Vector*>block.by_column, norms)
+        transpose_rows(X, block, X.n_columns, norms)
         if not quick or all_finite(norms):
             return
         quick = False
