@@ -3,13 +3,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 # Options for a new build, such as -Dportable=true.
-MESON ?=
+BUILD_OPTIONS ?=
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
 SOURCES := meson.build meson.options pyproject.toml $(shell find src -type f -not -name '*.pyc')
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation --no-deps . \
-	$(addprefix -Csetup-args=,$(MESON))
+	$(addprefix -Csetup-args=,$(BUILD_OPTIONS))
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --quiet $(ARGS)
 COMMA := ,
 

@@ -23,7 +23,7 @@ test-portable: $(BITS)
 # Makes targets with the Python in build/NAME: $(call with-python,NAME) TARGETS
 # One variant of the kernels is enough to test a Python, and builds in a third of the time.
 with-python = $(MAKE) PYTHON=build/$(1)/python/bin/python VENV=build/$(1)/venv \
-	MESON="-Davx=false $(MESON)"
+	BUILD_OPTIONS="-Davx=false $(BUILD_OPTIONS)"
 
 test-newest: $(BITS) | build/newest/python
 	$(call with-python,newest) test ARGS="$(SAME_BITS) --cases=2 $(ARGS)"
