@@ -5,7 +5,7 @@ from libc.math cimport isfinite
 from kernels.job cimport Job, visit, weight_of
 from kernels.losses cimport find_errors, traits_of
 from kernels.rows cimport Row, column_of, read_row
-from kernels.steps cimport finish_step, is_wild, may_blow_up, pay_penalties, squared_norm, step_size
+from kernels.steps cimport finish_step, is_wild, may_blow_up, pay_penalties, scheduled, squared_norm
 from kernels.vectors cimport axpy, dot, fill
 from kernels.weights cimport add_outer, line_length, line_start, multiply, net_input
 
@@ -134,7 +134,7 @@ cdef inline int check_divergence(Job* job, const Batch* batch, double eta) excep
 cdef inline int learn_batches(Job* job) except -1 nogil:
     cdef Batch batch
     cdef Py_ssize_t k
-    cdef double eta, norm = 0.0
+    cdef double eta
     batch.stop = 0
     while batch.stop < job.length:
         batch.start, batch.stop = batch.stop, min(batch.stop + job.batch_size, job.length)
@@ -145,13 +145,11 @@ cdef inline int learn_batches(Job* job) except -1 nogil:
             break
         if batch.rows == 0.0:
             continue
-        if job.settings.automatic:
-            norm = norm_along_gradient(job, &batch)
-        eta = step_size(job, norm, batch.rows)
+        eta = scheduled(job, job.settings.eta)
         if not pay_penalties(job, eta, batch.rows):
             break
         spend_gradient(job, eta)
         finish_step(job, batch.rows, batch.weight)
-        if not (traits_of(job.outputs.loss).bounded or job.settings.automatic or job.tally.diverged):
+        if not (traits_of(job.outputs.loss).bounded or job.tally.diverged):
             check_divergence(job, &batch, eta)
     return 0

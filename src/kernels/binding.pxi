@@ -5,6 +5,7 @@
 cdef Counters NO_COUNTERS
 COUNTERS = tuple(<object>NO_COUNTERS)
 SCALING_LINES = ("count", "pivot", "total", "squares", "center", "factor")
+WINDOW_LINES = ("travel", "size", "opened", "strays")
 BLOCK_ROWS = BLOCK
 
 
@@ -116,15 +117,18 @@ cdef Scaling bind_scaling(scaling, Py_ssize_t n_columns) except *:
         return c
     cdef double[:, ::1] table = scaling.table
     cdef int32_t[::1] listed = scaling.listed
-    require(table.shape[0] == len(SCALING_LINES), "column statistics")
+    require(table.shape[0] - len(SCALING_LINES) in (0, len(WINDOW_LINES)), "column statistics")
     require(table.shape[1] == n_columns == listed.shape[0] - 1, "column statistics")
-    return Scaling(
+    c = Scaling(
         &table[0, 0], &table[1, 0], &table[2, 0], &table[3, 0], &table[4, 0], &table[5, 0],
-        &listed[0], scaling.may_center,
+        &listed[0], scaling.may_center, NULL, NULL, NULL, NULL,
     )
+    if table.shape[0] > len(SCALING_LINES):
+        c.travel, c.size, c.opened, c.strays = &table[6, 0], &table[7, 0], &table[8, 0], &table[9, 0]
+    return c
 
 
-cdef void read_through(Reader* X, const Scaling* scaling) noexcept:
+cdef void read_through(Reader* X, const Scaling* scaling) noexcept nogil:
     X.center, X.factor = scaling.center, scaling.factor
     if X.sparse and scaling.factor != NULL:
         X.centred, X.n_centred = scaling.listed + 1, scaling.listed[0]
@@ -192,8 +196,8 @@ cdef int bind_rule(Job* job, settings, Py_ssize_t n_outputs, list owned) except 
         settings.automatic, settings.fit_intercept,
         settings.eta, settings.power, settings.l1, settings.l2 or 0.0,
     )
-    job.z = numbers(owned, 6 * room)
-    job.errors, job.costs = job.z + room, job.z + 2 * room
+    job.z = numbers(owned, 10 * room)
+    job.errors, job.costs, job.spare = job.z + room, job.z + 2 * room, job.z + 6 * room
     job.gradient.costs_before, job.gradient.costs_after = job.z + 3 * room, job.z + 4 * room
     cdef double margin = settings.margin
     job.outputs = Outputs(
@@ -246,6 +250,8 @@ cdef int make_gradient(Job* job, list owned) except -1:
 cdef Stream bind_stream(state, settings, double[::1] class_weights, list owned) except *:
     cdef double[::1] totals = state.class_totals
     cdef Stream stream
+    if state.scaling is not None:
+        require(state.scaling.windowed == settings.automatic, "column statistics")
     memset(&stream, 0, sizeof(stream))
     stream.n_classes, stream.class_totals = totals.shape[0], &totals[0]
     stream.balanced = settings.class_weight == "balanced"

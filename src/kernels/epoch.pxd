@@ -5,7 +5,7 @@ from libc.math cimport isfinite
 from kernels.job cimport Job, visit, weight_of
 from kernels.losses cimport find_errors, traits_of
 from kernels.rows cimport Row, read_row
-from kernels.steps cimport finish_step, may_blow_up, pay_penalties, squared_norm, step_size
+from kernels.steps cimport finish_step, may_blow_up, pay_penalties, scheduled, squared_norm
 from kernels.vectors cimport axpy
 from kernels.weights cimport add_outer, net_input
 
@@ -36,7 +36,7 @@ cdef inline int learn_each_row(Job* job) except -1 nogil:
             job.tally.finite = False
             break
         norm = squared_norm(job, &row)
-        eta = step_size(job, norm, 1.0)
+        eta = scheduled(job, job.settings.eta)
         if not pay_penalties(job, eta, 1.0):
             break
         if find_errors(&job.outputs, <double>job.labels[i], weight, job.z, job.errors, job.costs):

@@ -47,6 +47,7 @@ cdef struct Job:
     double* z
     double* errors
     double* costs
+    double* spare  # Room for four more such lines.
     Gradient gradient
     Tally tally
     uint8_t* mistaken  # NULL, or a flag per position for threads to share

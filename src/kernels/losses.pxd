@@ -25,6 +25,8 @@ cdef struct Traits:
     bint bounded  # Its errors are, so it cannot diverge.
     bint sparse  # Most errors are exactly zero.
     double curvature  # The most that an error changes per unit of its score.
+    # For an automatic stream: its first eta times ‖x‖², and the gap in loss that shows drift.
+    double stream_rate, drift_limit
 
 cdef struct Outputs:
     Loss loss
@@ -40,16 +42,34 @@ cdef struct Outputs:
 cdef inline Traits traits_of(Loss loss) noexcept nogil:
     """The name, then joint, smooth, bounded and sparse, then the curvature."""
     if loss == SIGN:
-        return Traits(b"sign", False, False, True, True, 1.0)
+        return Traits(
+            b"sign", False, False, True, True, 1.0,
+            stream_rate=2.0, drift_limit=2.5,
+        )
     if loss == ARGMAX:
-        return Traits(b"argmax", True, False, True, True, 1.0)
+        return Traits(
+            b"argmax", True, False, True, True, 1.0,
+            stream_rate=2.5, drift_limit=2.5,
+        )
     if loss == IDENTITY:
-        return Traits(b"identity", False, True, False, False, 1.0)
+        return Traits(
+            b"identity", False, True, False, False, 1.0,
+            stream_rate=0.5, drift_limit=0.6,
+        )
     if loss == SPARSEMAX:
-        return Traits(b"sparsemax", True, True, True, True, 1.0)
+        return Traits(
+            b"sparsemax", True, True, True, True, 1.0,
+            stream_rate=1.0, drift_limit=1.0,
+        )
     if loss == SIGMOID:
-        return Traits(b"sigmoid", False, True, True, False, 0.25)
-    return Traits(b"softmax", True, True, True, False, 0.5)
+        return Traits(
+            b"sigmoid", False, True, True, False, 0.25,
+            stream_rate=4.0, drift_limit=1.2,
+        )
+    return Traits(
+        b"softmax", True, True, True, False, 0.5,
+        stream_rate=4.0, drift_limit=2.5,
+    )
 
 
 cdef inline Lanes find_errors(

@@ -28,6 +28,11 @@ cdef struct Scaling:
     double* factor
     int32_t* listed  # How many columns have a centre, and then those columns in order.
     bint may_center
+    # An automatic stream keeps windows instead, in the sums above and these: see `windows`.
+    double* travel  # How far the centre has gone in one direction, in spreads.
+    double* size
+    double* opened  # The count of rows at the time.
+    double* strays
 
 
 cdef inline void add_values(

@@ -124,7 +124,7 @@ cdef class Session:
         self.batch_size = settings.batch_size_at(model.epochs, 2**31 - 1)
         if self.batch_size > 1:
             make_gradient(&self.job, self.owned)
-        self.n_lines = len(SCALING_LINES) * (state.scaling is not None)
+        self.n_lines = 0 if state.scaling is None else len(state.scaling.table)
         self.codes, self.class_list = model.classes.codes(), self.classes.tolist()
         self.history, self.history_limit = model.history, model.history.LIMIT
         self.entries, self.samples_seen = self.history.values, self.history.samples_seen

@@ -10,28 +10,19 @@ from kernels.weights cimport count_in_average, fold_scale, must_fold
 
 
 cdef inline double squared_norm(Job* job, const Row* row) noexcept nogil:
-    """‖x‖² with the bias input, or 1 where neither the step nor divergence depends on it."""
-    if traits_of(job.outputs.loss).bounded and not job.settings.automatic:
+    """‖x‖² with the bias input, or 1 for a loss that cannot diverge."""
+    if traits_of(job.outputs.loss).bounded:
         return 1.0
-    cdef double norm = quick_dot(row.values, row.values, row.size, row.ahead)
-    norm += job.settings.fit_intercept
-    if job.settings.automatic:
-        job.counters.mean_norm += (norm - job.counters.mean_norm) / (job.counters.rows + 1.0)
-    return norm
+    return quick_dot(row.values, row.values, row.size, row.ahead) + job.settings.fit_intercept
 
 
-cdef inline double step_size(const Job* job, double norm, double rows) noexcept nogil:
-    """eta for the coming step, whose rows have this squared norm along its direction."""
-    cdef double eta = 0.5 if job.settings.automatic else job.settings.eta
+cdef inline double scheduled(const Job* job, double eta) noexcept nogil:
+    """What the schedule leaves of eta for the coming step."""
     if job.settings.power == 0.5:
         eta /= sqrt(job.counters.steps + 1.0)
     elif job.settings.power != 0.0:
         eta /= pow(job.counters.steps + 1.0, job.settings.power)
-    eta *= job.counters.slowdown
-    if not job.settings.automatic:
-        return eta
-    norm = max(norm, job.counters.mean_norm) * traits_of(job.outputs.loss).curvature
-    return eta / max(norm + job.settings.l2 * rows, 1e-300)
+    return eta * job.counters.slowdown
 
 
 cdef inline bint pay_penalties(Job* job, double eta, double rows) noexcept nogil:

@@ -110,11 +110,14 @@ cdef bint ends_finite(const Job* job, const Stream* stream) noexcept nogil:
 cdef int take_step(Job* job, Stream* stream) except -1 nogil:
     """If `job.tally.finite` ends up false, the state is spoiled."""
     job.tally.finite = weigh(job, stream) and (
-        job.scaling.factor == NULL or standardize_batch(job, stream)
+        job.scaling.factor == NULL or job.settings.automatic or standardize_batch(job, stream)
     )
     if job.tally.finite:
         job.tally.penalty = recent_penalty(job, stream)
         fill(job.costs, job.outputs.count, 0.0)
-        learn(job)
+        if job.settings.automatic:
+            track(job)
+        else:
+            learn(job)
         job.tally.finite = job.tally.finite and ends_finite(job, stream)
     return 0

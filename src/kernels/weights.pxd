@@ -174,6 +174,20 @@ cdef inline void fold_scale(const Weights* w, Counters* counters) noexcept nogil
     counters.scale, counters.sum_scale = 1.0, 0.0
 
 
+cdef inline void fold_average(const Weights* w, Counters* counters) noexcept nogil:
+    """Divide the sums for averaging by their total, which forgetting makes grow without limit."""
+    cdef double averaging = averaging_factor(w, counters)
+    cdef Py_ssize_t line, i
+    for line in range(line_count(w)):
+        for i in range(line_start(w, line), line_start(w, line) + line_length(w)):
+            w.sum_offset[i] *= averaging
+    for i in range(w.n_outputs):
+        w.bias_sum[i] *= averaging
+    counters.sum_scale *= averaging
+    counters.threshold_sum *= averaging
+    counters.average_total = 1.0
+
+
 cdef inline double penalty(
     const Weights* w, const Counters* counters, double l1, double l2
 ) noexcept nogil:

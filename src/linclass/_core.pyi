@@ -15,6 +15,7 @@ from linclass._types import Array, Codes, Data, Floats, Indices
 BLOCK_ROWS: int
 COUNTERS: tuple[str, ...]
 SCALING_LINES: tuple[str, ...]
+WINDOW_LINES: tuple[str, ...]
 
 def learn_rows(
     state: State,

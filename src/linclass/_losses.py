@@ -82,6 +82,8 @@ class Loss:
     bounded: bool
     sparse: bool
     curvature: float
+    stream_rate: float
+    drift_limit: float
     # For the batch solver. The activation's derivative: a joint one's is diag(s) - ssᵀ / Σs.
     slope: Callable[[Floats], Floats] = np.ones_like
     link: Callable[[Floats], Floats] = np.zeros_like  # The biases that fit the classes' shares.

@@ -12,7 +12,7 @@ from linclass._system import physical_memory
 from linclass._types import Array, Floats, Indices
 
 _CACHE_LINE = 64
-LINES = {name: line for line, name in enumerate(compiled.SCALING_LINES)}
+LINES = {name: line for line, name in enumerate(compiled.SCALING_LINES + compiled.WINDOW_LINES)}
 
 
 class Counters(ctypes.Structure):
@@ -38,13 +38,18 @@ class Scaling:
     listed: Indices  # How many columns have a centre, then those columns in order, then room.
 
     @staticmethod
-    def identity(n_columns: int, may_center: bool) -> "Scaling":
-        table = np.zeros((len(LINES), n_columns))
+    def identity(n_columns: int, may_center: bool, windowed: bool = False) -> "Scaling":
+        table = np.zeros((len(LINES if windowed else compiled.SCALING_LINES), n_columns))
         table[LINES["factor"]] = 1.0
         return Scaling(table, may_center, np.zeros(1 + n_columns, np.int32))
 
     def __getitem__(self, line: str) -> Floats:
         return self.table[LINES[line], :]
+
+    @property
+    def windowed(self) -> bool:
+        """Does it follow an automatic stream, as `kernels/windows.pxd` describes?"""
+        return len(self.table) == len(LINES)
 
     @property
     def centred(self) -> Indices:
@@ -169,7 +174,9 @@ class State:
         averages = self.sum_offset is not None
         new = State.zeros(self.n_outputs, self.n_features, by_column, averages, columns)
         if self.scaling:
-            new.scaling = Scaling.identity(new.n_columns, self.scaling.may_center)
+            new.scaling = Scaling.identity(
+                new.n_columns, self.scaling.may_center, self.scaling.windowed
+            )
         return new
 
     def hold(self, coef: Array, bias: Array) -> None:
@@ -182,6 +189,7 @@ class State:
                 self.sum_offset[:] = 0.0
             self.bias_sum[:] = bias
             counters.sum_scale = counters.average_total = 1.0
+        counters.weight_seen = 0.0  # A stream that follows starts afresh.
 
 
 def check_memory(n_outputs: int, n_features: int) -> None:

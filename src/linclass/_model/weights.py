@@ -14,6 +14,7 @@ from linclass._params import Settings
 from linclass._types import Array, Floats
 
 _ROWS_TO_SETTLE = 100
+_INHERITED_WINDOW = 64
 
 
 def bias_first(state: State, kernels: Kernels) -> Floats:
@@ -43,19 +44,20 @@ def _state_from(table: Floats, by_column: bool, past: State | None) -> State:
     return state
 
 
-def suits(state: State, settings: Settings) -> bool:
+def suits(state: State, settings: Settings, windowed: bool = False) -> bool:
     """Parameters can change between calls. Does the state have the parts that these need?"""
     return (
         (state.sum_offset is not None) == settings.average
         and (state.scaling is not None) == settings.standardize
         and (state.scaling is None or state.scaling.may_center == settings.fit_intercept)
+        and (windowed or state.scaling is None or not state.scaling.windowed)
         and (settings.l1 > 0.0 or state.counters.threshold == 0.0)
     )
 
 
-def conformed(state: State, settings: Settings, by_column: bool) -> State:
+def conformed(state: State, settings: Settings, by_column: bool, windowed: bool = False) -> State:
     """A copy over all columns that predicts alike, and suits these settings and rows."""
-    if suits(state, settings):
+    if suits(state, settings, windowed):
         return state.arranged(by_column)
     state = _state_from(bias_first(state, kernels_of(settings.backend)), by_column, state)
     if settings.average:
@@ -64,6 +66,24 @@ def conformed(state: State, settings: Settings, by_column: bool) -> State:
         state.scaling = Scaling.identity(state.n_columns, settings.fit_intercept)
         state.counters.settles_at = state.counters.rows + _ROWS_TO_SETTLE
     return state
+
+
+def start_tracking(state: State, n_rows: float) -> None:
+    """Ready the state for automatic steps, unless it is. Its weights are worth this many rows."""
+    counters, old = state.counters, state.scaling
+    if counters.weight_seen and (old is None or old.windowed):
+        return
+    counters.observed = counters.mean_norm = counters.n_norms = counters.cusum = 0.0
+    counters.full_weight = counters.heaviest = counters.weight_seen = 0.0
+    counters.step_age = counters.averaged_steps = counters.settles_at = n_rows
+    if n_rows and state.sum_offset is not None and not counters.average_total:
+        state.hold(state.stored, state.bias)
+    if old:
+        state.scaling = new = Scaling.identity(state.n_columns, old.may_center, windowed=True)
+        new["center"][:], new["factor"][:] = old["center"], old["factor"]
+        new["size"][(old["center"] != 0.0) | (old["factor"] != 1.0)] = _INHERITED_WINDOW
+        new.list_centred()
+        counters.n_varied = np.count_nonzero(new["size"])
 
 
 def regrouped(state: State, sources: Array, loss: Loss) -> State:

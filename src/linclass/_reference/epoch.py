@@ -66,7 +66,9 @@ class Epoch:
         if not np.isfinite(z).all():
             raise OverflowError
         loss = self.settings.loss
-        errors = loss.error(chunk.targets, z, self.settings.margin or 0.0)
+        # An automatic perceptron counts only its real mistakes.
+        margin = 0.0 if self.settings.automatic else self.settings.margin or 0.0
+        errors = loss.error(chunk.targets, z, margin)
         if loss.cost is None:
             return errors, errors.any(axis=1).sum(keepdims=True)
         return errors, chunk.weights @ loss.cost(chunk.targets, z)
@@ -92,7 +94,7 @@ class Epoch:
         counters.rows += n_rows
         self.cost, self.weight = self.cost + costs.sum(), self.weight + weight
 
-        eta = (settings.eta or 0.01) / counters.steps**settings.power * counters.slowdown
+        eta = settings.eta / counters.steps**settings.power * counters.slowdown
         shrink = 1.0 - eta * (settings.l2 or 0.0) * n_rows
         state.stored[:] = shrink * state.stored + eta * downhill
         state.bias += eta * bias_downhill * settings.fit_intercept
@@ -125,7 +127,7 @@ def learn_rows(
     epoch = Epoch(state, examples, settings, watch)
     order = np.arange(len(examples), dtype=np.int32) if order is None else order
     options = (
-        settings.automatic, settings.l1, settings.l2, settings.power, settings.average,
+        settings.l1, settings.l2, settings.power, settings.average,
         not settings.fit_intercept, state.counters.slowdown != 1.0, examples.weights is not None,
     )  # fmt: skip
     if batch_size == 1 and not any(options):

@@ -10,6 +10,7 @@ from linclass._model.state import State
 from linclass._params import Settings
 from linclass._reference.epoch import learn_rows
 from linclass._reference.scaling import observe, rescale
+from linclass._reference.tracking import Tracker
 from linclass._results import Tally
 from linclass._threads import Watch
 from linclass._types import Floats
@@ -35,13 +36,16 @@ def learn_stream(
         )
     if examples.n_weighted < len(examples):
         examples.rows.refuse_non_finite()  # No step will read those rows.
-    if scaling:
+    if scaling and not settings.automatic:
         # Assigned weights keep their scores until the statistics settle.
         unscaled = (scaling["center"] == 0.0) & (scaling["factor"] == 1.0)
         keep = (counters.settles_at > 0.0) & ((counters.rows < counters.settles_at) | unscaled)
         observe(state, examples)
         rescale(state, keep, on_switch=counters.rows > 0.0)
-    tally = learn_rows(state, examples, settings, None, batch_size, watch)
-    if not np.isfinite(np.square(state.stored).sum() + state.bias.sum()):
+    if settings.automatic:
+        tally = Tracker(state, examples, settings, watch).track(batch_size)
+    else:
+        tally = learn_rows(state, examples, settings, None, batch_size, watch)
+    if not np.isfinite(np.square(state.stored).sum() + state.bias.sum() + counters.mean_norm):
         raise OverflowError
     return tally

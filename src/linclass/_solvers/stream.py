@@ -16,13 +16,15 @@ from linclass._inputs.weights import listed, read_weights
 from linclass._model.classes import Classes, classes_after
 from linclass._model.guard import Guard
 from linclass._model.model import Model, encoded
-from linclass._model.weights import conformed, regrouped
+from linclass._model.weights import conformed, regrouped, start_tracking
 from linclass._params import Settings
 from linclass._solvers.divergence import divergence_error, stable_eta
 from linclass._solvers.fit import new_state
 from linclass._solvers.randomness import Randomness
 from linclass._threads import Watch
 from linclass._types import Array, Codes, Data, Floats
+
+_WORTH_OF_ASSIGNED = 100  # The rows that weights count for if they were not learned here.
 
 
 @dataclass(slots=True)
@@ -121,8 +123,14 @@ def _copy_for(
     if old is None:
         randomness = Randomness(settings)
         state = new_state(classes.n_outputs, rows.shape[1], rows.sparse, randomness)
+        if settings.automatic:
+            start_tracking(state, 0)
         return Model(classes, columns, state, settings.loss, n_iter=1, generator=randomness.state())
-    state = conformed(old.state.resized(rows.shape[1]), settings, rows.sparse)
+    state = conformed(old.state.resized(rows.shape[1]), settings, rows.sparse, settings.automatic)
+    if settings.automatic:
+        start_tracking(state, old.n_fitted_rows or state.counters.rows or _WORTH_OF_ASSIGNED)
+        if len(classes) > len(old.classes):  # Drift, and known to be.
+            state.counters.averaged_steps, state.counters.step_age = 1.0, 0.0
     sources = None if classes is old.classes else classes.sources_in(old.classes)
     if sources is not None:
         state = regrouped(state, sources, settings.loss)

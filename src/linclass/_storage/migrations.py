@@ -35,6 +35,10 @@ def _from_version_1(contents: Contents, losses: tuple[str, str]) -> Contents:
 def _state_from_version_1(state: Contents, model: Contents) -> Contents:
     progress, scaling, totals = state["progress"], state["scaling"], model["class_totals"]
     lines = ("count", "pivot", "total", "squares", "center", "factor")
+    tracking = (
+        "mean_norm", "n_norms", "step_age", "cusum", "n_varied", "full_weight", "heaviest",
+        "weight_seen", "mistaken",
+    )  # fmt: skip
     steps = progress["averaged_steps"]
     return state | {
         "n_features": state["n_columns"],
@@ -42,12 +46,12 @@ def _state_from_version_1(state: Contents, model: Contents) -> Contents:
         "class_totals": np.zeros(len(model["classes"])) if totals is None else totals,
         "scaling": scaling and scaling | dict(zip(lines, scaling["table"], strict=True)),
         "counters": progress
+        | dict.fromkeys(tracking, 0.0)
         | {
             "average_total": steps * (steps + 1.0) / 2.0,
             "sum_scale": progress["lead"],
             "threshold_sum": 0.0,
             "settles_at": scaling["settles_at"] if scaling else 0.0,
-            "mean_norm": progress["energy_sum"] / max(progress["energy_rows"], 1.0),
         },
     }
 

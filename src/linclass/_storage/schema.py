@@ -27,9 +27,12 @@ MODEL = (
 GENERATOR = ("latest", "split_seed", "origin", "n_shuffles", "n_ordered")
 COUNTERS = (
     "steps", "rows", "slowdown", "scale", "threshold", "averaged_steps", "average_total",
-    "sum_scale", "threshold_sum", "observed", "settles_at", "penalty", "penalty_age", "mean_norm",
+    "sum_scale", "threshold_sum", "observed", "settles_at", "penalty", "penalty_age",
+    "mean_norm", "n_norms", "step_age", "cusum", "full_weight", "heaviest", "weight_seen",
+    "mistaken", "n_varied",
 )  # fmt: skip
 SCALING = ("count", "pivot", "total", "squares", "center", "factor")
+WINDOWS = ("travel", "size", "opened", "strays")
 
 
 class NewerFormatError(ValueError):
@@ -105,6 +108,7 @@ def _pack_state(state: State) -> dict[str, Any]:
     """Only the columns in use: hashed text leaves most of them empty."""
     narrow = state.arranged(True, state.columns_in_use())
     scaling = narrow.scaling
+    lines = SCALING + WINDOWS if scaling and scaling.windowed else SCALING
     return {
         "n_features": state.n_features,
         "by_column": state.by_column,
@@ -116,7 +120,7 @@ def _pack_state(state: State) -> dict[str, Any]:
         "class_totals": narrow.class_totals,
         "counters": {name: getattr(state.counters, name) for name in COUNTERS},
         "scaling": scaling
-        and {"may_center": scaling.may_center} | {name: scaling[name] for name in SCALING},
+        and {"may_center": scaling.may_center} | {name: scaling[name] for name in lines},
     }
 
 
@@ -136,8 +140,9 @@ def _unpack_state(packed: dict[str, Any]) -> State:
     _require(bool(np.isfinite(state.stored).all() and np.isfinite(state.bias).all()))
     state.counters = Counters(**{name: packed["counters"][name] for name in COUNTERS})
     if scaling:
-        state.scaling = Scaling.identity(len(columns), scaling["may_center"])
-        for name in SCALING:
+        windowed = "size" in scaling
+        state.scaling = Scaling.identity(len(columns), scaling["may_center"], windowed)
+        for name in SCALING + WINDOWS if windowed else SCALING:
             _put(state.scaling[name], scaling[name])
     return state.arranged(packed["by_column"])
 
