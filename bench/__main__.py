@@ -54,8 +54,8 @@ def parse(argv):
 
     add = parser.add_argument_group("sweep").add_argument
     add("--seed", type=int, default=0, help="which cases to draw (0)")
-    add("--cases", type=int, default=80, help="how many (80)")
-    add("--work", type=float, default=0.5, help="cap on a call's estimated seconds (0.5)")
+    add("--cases", type=int, default=60, help="how many (60)")
+    add("--work", type=float, default=0.4, help="cap on a call's estimated seconds (0.4)")
 
     args = parser.parse_args(argv)
     choices = against.SUITES if args.against else SUITES

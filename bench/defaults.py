@@ -16,8 +16,8 @@ def data_sets(args):
     if args.shape:
         return dense(*args.shape, args.classes, args.dtype)
     return (
-        dense(20_000, 768, 100)
-        | dense(20_000, 512, 50)
+        dense(10_000, 768, 100)
+        | dense(15_000, 512, 50)
         | data.images(args.scale, "uint8")
         | data.images(args.scale, "float32")
         | dense(200_000, 100, 10)

@@ -15,10 +15,10 @@ from linclass import LogisticGD, LogisticSGD
 GAP = 1e-4
 TOLERANCES = [10.0**-power for power in range(9)]
 LARGE_TABLES = "Satellite lending_club LetterRecognition diamonds Shuttle Fertility"
-MOST_SECONDS = 5
-IMAGES, IMAGE_PENALTY = 10_000, 0.01
+MOST_SECONDS = 3
+IMAGES, IMAGE_PENALTY = 5_000, 0.01
 CURVE_SHAPE = 500_000, 50
-CURVE_SECONDS = 1.5
+CURVE_SECONDS = 1
 
 
 def loosest(solve, is_close, most_seconds):
@@ -147,7 +147,7 @@ def tables(args):
     sets = {
         name: partial(standardized, real.encoded, name, args.scale) for name in LARGE_TABLES.split()
     }
-    for rows, columns, classes in [(*CURVE_SHAPE, 2), (100_000, 50, 10)]:
+    for rows, columns, classes in [(*CURVE_SHAPE, 2), (50_000, 50, 10)]:
         load = partial(data.correlated, data.scaled(rows, args.scale), columns, classes)
         sets[f"{rows:,} x {columns} correlated, {classes} classes"] = load
     yield Table(

@@ -7,7 +7,7 @@ from time import perf_counter
 
 SHORTEST_SAMPLE = 0.01
 SHORTEST_RACE = 0.05
-ENOUGH_SECONDS = 1.0
+ENOUGH_SECONDS = 0.5
 
 clock = perf_counter
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
 import linclass
 
@@ -91,6 +93,7 @@ def test_a_shape_of_ones_own_replaces_the_others(run, dtype):
     assert list(rows) == [f"150 x 7 {dtype}, 3 classes", "**Geometric mean**"]
 
 
+@pytest.mark.native
 def test_the_other_build_is_the_one_that_is_raced(run, tmp_path):
     other = shutil.copytree(Path(linclass.__file__).parent, tmp_path / "other" / "linclass")
     with (other / "__init__.py").open("a") as file:
@@ -107,10 +110,35 @@ def test_the_other_build_is_the_one_that_is_raced(run, tmp_path):
     [
         ("textbook", "numpy", "Online learners against numpy", 7),
         ("rows", "20 columns", "One row against scikit-learn", 8),
+        ("calls", "predict_proba", "Prediction", 2),
+        ("frames", "250,000", "A column of 100,000 levels", 1),
+        ("solvers", "lbfgs", "Held-out log loss against time", 1),
     ],
 )
 def test_suites_agree_with_their_peers(run, suite, only, title, count):
     assert len(table(run(suite, "--only", only), title)) == count
+
+
+def test_accuracy_is_in_points_over_the_peer(run):
+    output = run("accuracy", "--only", "wine")
+    rows = table(output, "Accuracy on real tables")
+    theirs, lead = (number(rows["wine"][f"`Logistic{name}`"]) for name in ("Regression", "GD"))
+    assert 85 < theirs + lead <= 100.1
+    assert number(rows["**Mean**"]["`LogisticGD`"]) == pytest.approx(lead, abs=0.06)
+
+
+def test_solvers_reach_one_optimum_and_missing_ones_are_named(run):
+    row, _ = table(run("solvers", "--only", "50 correlated, 2"), "Time to the optimum").values()
+    assert re.fullmatch(r"[\d.]+ [mµ]?s", row["lbfgs"])
+    assert row["glum"] == row["LIBLINEAR"] == row["intelex"] == "not installed"
+
+
+def test_the_objective_is_scikit_learns(bench):
+    exact = importlib.import_module("bench.exact")
+    X, y = bench.data.correlated(200, 3, 4)
+    model = LogisticRegression().fit(X, y)
+    expected = log_loss(y, model.predict_proba(X)) + 0.05 * np.sum(model.coef_**2)
+    assert exact.objective(bench.checks.weights_of(model), X, y, 0.1) == pytest.approx(expected)
 
 
 def test_a_missing_peer_is_named(run):
@@ -158,5 +186,6 @@ def test_contenders_take_turns(bench):
     assert results == {"a": "a", "b": "b"}
 
 
+@pytest.mark.native
 def test_peak_memory_counts_a_freed_array(bench):
     assert bench.timing.peak_bytes(lambda: np.ones(10**6).sum()) == pytest.approx(8e6, rel=0.01)
