@@ -11,6 +11,7 @@ from pathlib import Path
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
+import linclass
 from bench import against, page, timing
 
 SUITES = {
@@ -75,10 +76,9 @@ def run(name, args):
     images = args.write.parent / "images" if args.write else Path("build/images")
     tables = []
     # The limit only reaches libraries that are already loaded, so the suite is imported first.
-    with (
-        threadpool_limits(1),
-        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-    ):
+    with threadpool_limits(1), warnings.catch_warnings():
+        for category in (linclass.ConvergenceWarning, ConvergenceWarning):
+            warnings.simplefilter("ignore", category)  # Some fits are cut short on purpose.
         for table in against.tables(suite, args) if args.against else suite.tables(args):
             table.measure(args.only)
             if args.scale != 1:

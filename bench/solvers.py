@@ -14,6 +14,7 @@ from linclass import LogisticGD, LogisticSGD
 
 GAP = 1e-4
 TOLERANCES = [10.0**-power for power in range(9)]
+ITERATIONS = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, None]
 LARGE_TABLES = "Satellite lending_club LetterRecognition diamonds Shuttle Fertility"
 MOST_SECONDS = 3
 IMAGES, IMAGE_PENALTY = 5_000, 0.01
@@ -36,8 +37,12 @@ def loosest(solve, is_close, most_seconds):
 def time_to_optimum(load, l2, args):
     X, y = load()
     l2 = l2 or 1 / len(y)
-    ours = partial(LogisticGD(l2=l2, standardize=False, random_state=0).fit, X, y)
-    our_weights = checks.weights_of(ours())
+
+    def ours(n_iter=None):
+        model = LogisticGD(n_iter=n_iter, l2=l2, standardize=False, random_state=0)
+        return checks.weights_of(model.fit(X, y))
+
+    our_weights = ours()
     least = exact.optimum(our_weights, X, y, l2)
 
     def is_close(weights):
@@ -46,6 +51,7 @@ def time_to_optimum(load, l2, args):
         return gap <= GAP
 
     assert is_close(our_weights), "LogisticGD stopped short of the optimum."
+    enough = next(n_iter for n_iter in ITERATIONS if is_close(ours(n_iter)))
     row, calls, arrived, stopped = dict.fromkeys(exact.PEERS, ""), {}, {}, {}
     for name, prepare in exact.PEERS.items():
         try:
@@ -60,11 +66,14 @@ def time_to_optimum(load, l2, args):
         (arrived if tol else stopped)[name] = Seconds(seconds)
         if tol and seconds < ENOUGH_SECONDS:
             calls[name] = partial(solve, tol)
-    raced, _ = race({"linclass": ours} | calls, args.repeats)
+    raced, _ = race({"close": partial(ours, enough), "converged": ours} | calls, args.repeats)
     arrived |= {name: Seconds(min(raced[name], arrived[name])) for name in calls}
     row |= arrived | {name: f"over {seconds}" for name, seconds in stopped.items()}
     best, their_time = min((arrived or stopped).items(), key=lambda item: item[1])
-    return row | {"Speed-up over the fastest": SpeedUp(raced["linclass"], their_time, best)}
+    return row | {
+        "`LogisticGD`": SpeedUp(raced["close"], their_time, best),
+        "`LogisticGD`, converged": SpeedUp(raced["converged"], their_time, best),
+    }
 
 
 def standardized(load, *arguments):
@@ -153,12 +162,13 @@ def tables(args):
     yield Table(
         "Time to the optimum",
         f"""Time to come within {GAP:g}, relatively, of the least mean log loss + ½·l2·‖w‖², with
-        l2 = 1/rows and the columns standardized beforehand. `LogisticGD` runs until it has
-        converged. Each peer runs at the loosest tolerance that gets there. lbfgs and
-        newton-cholesky are scikit-learn's, intelex is scikit-learn-intelex, and LIBLINEAR's
+        l2 = 1/rows and the columns standardized beforehand. Each peer runs at the loosest
+        tolerance that gets there, and `LogisticGD` with the fewest iterations. Its speed-up is over
+        the fastest peer, and the last column lets it converge fully, as it does by default. lbfgs
+        and newton-cholesky are scikit-learn's, intelex is scikit-learn-intelex, and LIBLINEAR's
         conversion of X is not timed. A peer is stopped, with "over", once it has taken twice what
-        another peer needs, or {MOST_SECONDS} s. A blank means that it has another objective,
-        or would need a huge Hessian.""",
+        another peer needs, or {MOST_SECONDS} s. A blank means that it has another objective, or
+        would need a huge Hessian.""",
         cases(sets),
         arrange=with_geometric_mean,
     )
