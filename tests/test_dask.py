@@ -27,10 +27,11 @@ from linclass import (
     AdalineSGD,
     DivergenceError,
     DivergenceWarning,
+    LogisticGD,
     LogisticSGD,
     Perceptron,
 )
-from linclass.dask import _dealing, fit, predict
+from linclass.dask import _fit, _rounds, decision_function, fit, predict, predict_proba
 
 dense_and_sparse = pytest.mark.parametrize("storage", [np.asarray, sparse.csr_matrix])
 
@@ -53,21 +54,23 @@ def awkward(n_classes):
     return X, y
 
 
-@pytest.fixture
-def many_rounds(monkeypatch):
-    """Deal small blocks out as large ones are: a few at a time."""
-    monkeypatch.setattr(_dealing, "_SMALLEST_HAND", 1)
+@pytest.fixture(autouse=True)
+def as_if_large(monkeypatch):
+    """Small data stays in its partitions, and is cut into folds a few at a time."""
+    monkeypatch.setattr(_fit, "_FEW_VALUES", 0)
+    monkeypatch.setattr(_rounds, "_SMALLEST_FOLD", 1)
 
 
 @dense_and_sparse
 @each_kind_of_eta
 @binary_and_multiclass
-def test_batch_descent_equals_a_local_fit(backend, storage, eta, n_classes):
+@pytest.mark.parametrize("learner", [AdalineGD, LogisticGD])
+def test_batch_descent_equals_a_local_fit(backend, storage, eta, n_classes, learner):
     X, y = by_label(*awkward(n_classes))
-    X, options = storage(X), {"eta": eta, "n_iter": 8, "backend": backend}
-    model = AdalineGD(**options)
+    X, options = storage(X), {"eta": eta, "backend": backend}
+    model = learner(**options)
     assert fit(model, *chunked((50, 0, 1, 39, 30), X, y)) is model
-    assert_same_model(model, AdalineGD(**options).fit(X, y))
+    assert_same_model(model, learner(**options).fit(X, y))
 
 
 SHARED_OPTIONS = [
@@ -106,10 +109,10 @@ def test_column_statistics_survive_a_huge_offset_and_a_weighted_constant(seed):
     ("learner", "options"),
     [
         *((AdalineSGD, {"eta": 0.01} | options) for options in SHARED_OPTIONS),
-        (AdalineSGD, {"batch_size": [4, 8]}),
-        (LogisticSGD, {"l1": 0.01, "l2": 0.01}),
+        (AdalineSGD, {"eta": 0.01, "standardize": True, "batch_size": [4, 8]}),
+        (LogisticSGD, {"eta": 0.1, "l1": 0.01, "l2": 0.01}),
         (LogisticSGD, {"eta": 0.1, "average": True, "l2": 0.1}),
-        (Perceptron, {"margin": 0.5, "multiclass": "argmax", "n_jobs": 2}),
+        (Perceptron, {"eta": 0.5, "margin": 0.5, "multiclass": "argmax", "n_jobs": 2}),
         (Perceptron, {"eta": 1.0, "pocket": True, "init": "normal"}),
     ],
     ids=str,
@@ -161,7 +164,7 @@ def test_lanes_count_by_the_weight_of_their_rows():
 @each_online_learner
 @pytest.mark.parametrize(("n_classes", "density"), [(2, 1.0), (6, 1.0), (4, 0.1)])
 @pytest.mark.parametrize("is_sorted", [False, True])
-def test_defaults_come_close_to_local_accuracy(learner, n_classes, density, is_sorted, many_rounds):
+def test_defaults_come_close_to_local_accuracy(learner, n_classes, density, is_sorted):
     X, y = make_data(30_000, 40, n_classes, noise=0.2, density=density)
     X = X if density == 1.0 else sparse.csr_matrix(X)
     train, test = (X[:12_000], y[:12_000]), (X[12_000:], y[12_000:])
@@ -173,6 +176,37 @@ def test_defaults_come_close_to_local_accuracy(learner, n_classes, density, is_s
     assert model.samples_seen_ == local.samples_seen_
 
 
+@each_learner
+@dense_and_sparse
+def test_small_data_is_fitted_here_after_two_passes(learner, storage, monkeypatch):
+    monkeypatch.undo()
+    X, y = by_label(*awkward(3))
+    X, weights, passes = storage(X), np.arange(120) % 3, []
+    with dask.config.set(scheduler=lambda *work: passes.append(1) or dask.get(*work)):
+        model = fit(learner(random_state=0), *chunked((50, 0, 70), X, y, weights))
+    assert_same_model(model, learner(random_state=0).fit(X, y, weights), 0)
+    assert len(passes) == 2
+
+
+def test_balanced_weights_find_a_class_of_one_in_a_thousand():
+    random = np.random.default_rng(0)
+    y = random.permutation(np.arange(20_000) < 20)
+    X = random.normal(size=(20_000, 10))
+    X[:, 0] += 2.5 * y
+    model = fit(LogisticSGD(class_weight="balanced", random_state=0), *chunked(1250, X, y))
+    labels = np.arange(4000) % 2 == 1
+    rows = random.normal(size=(4000, 10)) + np.outer(labels, [2.5] + [0] * 9)
+    assert model.score(rows, labels) > 0.83  # The best rule gets Φ(1.25) = 0.894.
+
+
+def test_outliers_do_not_set_the_scales():
+    X, y = make_data(6000, 5, noise=0.1)
+    spoiled = X.copy()
+    spoiled[::500, 0] = -9999.0
+    model = fit(LogisticSGD(random_state=0), *chunked(500, spoiled, y))
+    assert model.score(X, y) >= LogisticSGD(random_state=0).fit(X, y).score(X, y) - 0.01
+
+
 def test_many_small_blocks_do_not_cost_accuracy():
     X, y = make_data(4000, 50, 3, noise=0.1)
     model = fit(LogisticSGD(random_state=0), *chunked(20, X, y))
@@ -180,7 +214,7 @@ def test_many_small_blocks_do_not_cost_accuracy():
 
 
 @dense_and_sparse
-def test_dealing_trains_on_each_row_once_with_its_own_label_and_weight(storage, many_rounds):
+def test_stratified_folds_train_on_each_row_once_with_its_own_label_and_weight(storage):
     y, weights = np.repeat([0, 1], [83, 14]), np.arange(1.0, 98.0)
     model = Perceptron(0.5, 1, shuffle=True, margin=1.0, fit_intercept=False)
     fit(model, *chunked((30, 0, 2, 25, 30, 10), storage(np.eye(97)), y, weights), n_lanes=1)
@@ -188,7 +222,7 @@ def test_dealing_trains_on_each_row_once_with_its_own_label_and_weight(storage, 
 
 
 @pytest.mark.parametrize("is_sorted", [False, True])
-def test_result_depends_on_the_seed_and_not_on_the_scheduler(is_sorted, many_rounds):
+def test_result_depends_on_the_seed_and_not_on_the_scheduler(is_sorted):
     X, y = make_data(600, 4, 3)
     data = chunked(50, *(by_label(X, y) if is_sorted else (X, y)))
 
@@ -212,13 +246,21 @@ def test_warm_fits_add_up(storage, learner):
 
 @dense_and_sparse
 @pytest.mark.parametrize(
-    ("learner", "options"), [(AdalineGD, {}), (AdalineSGD, {"shuffle": False})]
+    ("learner", "options"),
+    [(AdalineGD, {}), (AdalineSGD, {"shuffle": False})],
 )
 def test_warm_fit_carries_on_from_a_local_one_on_other_columns(storage, learner, options):
     X, y = awkward(3)
-    model, local = (learner(n_iter=3, warm_start=True, l2=0.1, **options).fit(X, y) for _ in "ab")
+    shared = {
+        "eta": STABLE_ETA,
+        "standardize": True,
+        "warm_start": True,
+        "l2": 0.1,
+        "random_state": 0,
+    }
+    model, local = (learner(**shared, **options).fit(X, y) for _ in "ab")
     X[:, [0, 4]] = 0.0
-    fit(model, *chunked(40, storage(X), y))
+    fit(model, *chunked(40, storage(X), y), n_lanes=1)
     assert_same_model(model, local.fit(storage(X), y))
 
 
@@ -305,6 +347,20 @@ def test_predict_is_lazy_and_keeps_the_weights_of_the_moment(backend, storage):
     assert not reads
     assert (lazy.chunks, lazy.dtype) == (((50, 0, 70),), expected.dtype)
     assert lazy.compute().tolist() == expected.tolist()
+
+
+@dense_and_sparse
+@binary_and_multiclass
+@pytest.mark.parametrize("method", [decision_function, predict_proba])
+def test_lazy_scores_and_probabilities_are_the_local_ones(storage, n_classes, method):
+    X, y = awkward(n_classes)
+    model = LogisticSGD(random_state=0).fit(X, y)
+    lazy, expected = (
+        method(model, *chunked((50, 0, 70), storage(X))),
+        getattr(model, method.__name__)(X),
+    )
+    assert (lazy.shape, lazy.dtype) == (expected.shape, expected.dtype)
+    assert_close(lazy.compute(), expected)
 
 
 def test_import_without_dask_says_how_to_install_it():

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, get_task_stream, wait
 from helpers import assert_same_model, each_learner, make_data
-from test_dask import by_label, chunked, dense_and_sparse
+from test_dask import as_if_large, by_label, chunked, dense_and_sparse  # noqa: F401
 
 from linclass import AdalineGD, AdalineSGD, LogisticSGD
 from linclass.dask import fit, predict

@@ -3,6 +3,7 @@
 import pickle
 import weakref
 
+import cloudpickle
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -11,10 +12,10 @@ import pandas as pd
 import pytest
 from helpers import assert_same_model, each_learner, make_data
 from scipy import sparse
-from test_dask import by_label, chunked, dense_and_sparse
+from test_dask import as_if_large, by_label, chunked, dense_and_sparse  # noqa: F401
 
-from linclass import AdalineGD, AdalineSGD, Perceptron
-from linclass.dask import _dealing, fit, predict
+from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron
+from linclass.dask import decision_function, fit, predict, predict_proba
 
 X, y = make_data(120, 4, 3)
 WEIGHTS = np.arange(120) % 5 / 2
@@ -68,7 +69,7 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(
-    "model", [AdalineGD(n_iter=3), AdalineSGD(n_iter=2, shuffle=False)], ids=str
+    "model", [AdalineGD(1e-3, 3), AdalineSGD(0.01, 2, shuffle=False, random_state=0)], ids=str
 )
 def test_rows_are_matched_by_position_however_they_are_chunked(layout, model):
     local = type(model)(**model.get_params()).fit(X, y, WEIGHTS)
@@ -83,7 +84,7 @@ def test_one_number_weighs_every_row():
 
 
 @pytest.mark.parametrize("dtype", ["float32", "uint8", "int16", "bool"])
-def test_blocks_keep_their_dtype_when_dealt_out(dtype):
+def test_blocks_keep_their_dtype_in_folds(dtype):
     small, labels = by_label((X > 0).astype(dtype), y)
     models = [
         fit(AdalineSGD(random_state=0), *chunked(30, values, labels), n_lanes=2)
@@ -103,6 +104,59 @@ def test_parquet_frames_keep_column_names_and_text_labels(label_dtype, tmp_path)
     assert model.feature_names_in_.tolist() == NAMES
     labelled = read.assign(guess=predict(model, read[NAMES])).compute()
     assert labelled.guess.tolist() == model.predict(frame[NAMES]).tolist()
+
+
+def test_scores_and_probabilities_of_a_frame_have_its_index_and_a_column_per_class():
+    local = table().set_index(np.arange(120) + 7)
+    model, frame = LogisticSGD().fit(local[NAMES], local.label), dd.from_pandas(local[NAMES], 3)
+    for method in (decision_function, predict_proba):
+        expected = getattr(model, method.__name__)(local[NAMES])
+        expected = pd.DataFrame(expected, local.index, ["x", "y", "z"])
+        pd.testing.assert_frame_equal(method(model, frame).compute(), expected)
+
+
+def table_of_levels():
+    """Sorted by colour, so that no partition has all the levels."""
+    colours = np.array(["red", "green", "blue"])[(y + (X[:, 0] > 1)) % 3]
+    return table().assign(colour=colours, size=np.arange(120) % 4).sort_values("colour")
+
+
+@pytest.mark.parametrize("n_lanes", [None, 2])
+@pytest.mark.parametrize("known", [False, True])
+def test_categories_become_the_columns_of_a_local_fit(known, n_lanes, monkeypatch):
+    monkeypatch.undo()
+    kinds, names = {"colour": "category", "size": "category"}, ["a", "colour", "b", "size"]
+    local, frame = table_of_levels().astype(kinds), dd.from_pandas(table_of_levels(), 5, sort=False)
+    frame = frame.categorize(list(kinds), index=False) if known else frame.astype(kinds)
+    model = fit(AdalineGD(), frame[names], frame.label, n_lanes=n_lanes)
+    expected = AdalineGD().fit(local[names], local.label)
+    assert model.coef_names_.tolist() == expected.coef_names_.tolist()
+    assert_same_model(model, expected)
+    assert predict(model, frame[names]).compute().tolist() == model.predict(local[names]).tolist()
+
+
+def test_warm_fit_adds_new_levels_after_the_old():
+    local = table_of_levels()[["a", "colour", "label"]].astype({"colour": "category"})
+    first, frame = local[local.colour != "blue"], dd.from_pandas(local, 4, sort=False)
+    model = LogisticSGD(warm_start=True).fit(first[["a", "colour"]], first.label)
+    fit(model, frame[["a", "colour"]], frame.label)
+    assert model.coef_names_.tolist() == ["a", "colour=green", "colour=red", "colour=blue"]
+
+
+@pytest.mark.parametrize("kind", ["array", "frame", "categories"])
+def test_gaps_are_learned_though_only_some_partitions_have_any(kind):
+    local = table_of_levels()[[*NAMES, "colour"]].astype({"colour": "category"})
+    labels = np.arange(120) % 2 * (np.arange(120) >= 60)
+    local.loc[labels == 1, "c"] = np.nan
+    local = local if kind == "categories" else local[NAMES]
+    lazy = dd.from_pandas(local, 4, sort=False)
+    local, lazy = (local.values, lazy.values) if kind == "array" else (local, lazy)
+    with pytest.raises(ValueError, match=r'block 3.*missing="learn"'):
+        fit(LogisticSGD(), lazy, labels)
+    model = fit(LogisticSGD(n_iter=10, missing="learn", random_state=0), lazy, labels, n_lanes=2)
+    assert model.coef_names_[model.coef_.argmax()].endswith(" is missing")
+    assert model.predict(local).tolist() == labels.tolist()
+    assert np.asarray(predict(model, lazy).compute()).tolist() == labels.tolist()
 
 
 def test_shuffled_frame_keeps_each_label_with_its_row():
@@ -213,13 +267,12 @@ class Loader:
 def test_batch_descent_on_few_columns_reads_x_once():
     loader = Loader(X, 10)
     with dask.config.set(scheduler="sync"):
-        fit(AdalineGD(class_weight="balanced"), loader.array, y)
+        fit(AdalineGD(class_weight="balanced"), loader.array, y > 0)
     assert loader.n_reads == 12
 
 
 @pytest.mark.parametrize("is_sorted", [False, True])
-def test_blocks_are_loaded_only_when_their_turn_comes(is_sorted, monkeypatch):
-    monkeypatch.setattr(_dealing, "_SMALLEST_HAND", 1)
+def test_blocks_are_loaded_only_when_their_turn_comes(is_sorted):
     values, labels = make_data(6000)
     values, labels = by_label(values, labels) if is_sorted else (values, labels)
     loader = Loader(np.column_stack([values, labels]), 100)
@@ -231,9 +284,9 @@ def test_blocks_are_loaded_only_when_their_turn_comes(is_sorted, monkeypatch):
 def test_statistic_of_the_whole_array_is_computed_once_a_pass():
     loader = Loader(X, 10)
     with dask.config.set(scheduler="sync"):
-        model = fit(AdalineGD(), loader.array - loader.array.mean(axis=0), y)
+        model = fit(AdalineGD(), loader.array - loader.array.mean(axis=0), y > 0)
     assert loader.n_reads == 24
-    assert_same_model(model, AdalineGD().fit(X - X.mean(axis=0), y))
+    assert_same_model(model, AdalineGD().fit(X - X.mean(axis=0), y > 0))
 
 
 @pytest.mark.parametrize("learner", [AdalineGD, AdalineSGD])
@@ -242,11 +295,11 @@ def test_wide_sparse_model_travels_without_its_empty_columns(learner):
     wide = sparse.csr_matrix((narrow.data, 9 + 50_000 * narrow.indices, narrow.indptr))
 
     def measuring(graph, keys, **options):
-        sizes.append(len(pickle.dumps((graph, results := dask.get(graph, keys)))))
+        sizes.append(len(cloudpickle.dumps((graph, results := dask.get(graph, keys)))))
         return results
 
     with dask.config.set(scheduler=measuring):
-        model = fit(learner(n_iter=2), *chunked(40, wide, y), n_lanes=2)
+        model = fit(learner(), *chunked(40, wide, y), n_lanes=2)
         labels = predict(model, *chunked(40, wide))
     assert max(sizes) < model.w_.nbytes / 50
     assert len(pickle.dumps(labels)) < model.w_.nbytes / 50

@@ -1,4 +1,4 @@
-"""Fitting and predicting on Dask arrays and frames, whose blocks stay on the workers."""
+"""Fitting and predicting on Dask arrays and frames, whose partitions stay on the workers."""
 
 try:
     import dask  # noqa: F401
@@ -9,6 +9,6 @@ except ModuleNotFoundError as error:
     ) from error
 
 from linclass.dask._fit import fit
-from linclass.dask._predict import predict
+from linclass.dask._predict import decision_function, predict, predict_proba
 
-__all__ = ["fit", "predict"]
+__all__ = ["decision_function", "fit", "predict", "predict_proba"]

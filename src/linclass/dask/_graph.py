@@ -116,7 +116,7 @@ class Graph:
     def sum(self, terms: Sequence[TaskRef]) -> Any:
         """Compute the terms, and add them up in a tree."""
         while len(terms) > 1:
-            terms = [self.add("sum", _sum, *terms[part]) for part in pieces(len(terms), _FAN_IN)]
+            terms = [self.add("sum", add_up, *terms[part]) for part in pieces(len(terms), _FAN_IN)]
         shared = self.inputs.behind(
             key for task in self.tasks.values() for key in task.dependencies
         )
@@ -136,5 +136,6 @@ def _advance(carried: tuple[Step, Any], item: Any, last: bool) -> Any:
     return value if last else (step, value)
 
 
-def _sum(*terms: Any) -> Any:
-    return reduce(operator.add, terms)
+def add_up(*terms: Any) -> Any:
+    present = [term for term in terms if term is not None]
+    return reduce(operator.add, present) if present else None

@@ -1,4 +1,4 @@
-"""What a task does first: from one block of the caller's data to what the kernels take."""
+"""What a task does first: from one partition of the caller's data to what the kernels take."""
 
 import re
 from collections.abc import Iterator
@@ -7,17 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from linclass._inputs.arrays import for_kernel
+from linclass._inputs.columns import Columns
+from linclass._inputs.encoding import encode
 from linclass._inputs.features import read_rows
 from linclass._inputs.labels import read_labels
-from linclass._inputs.rows import Examples, Rows
-from linclass._inputs.tables import check_names
-from linclass._inputs.weights import combine, read_weights
-from linclass._model.classes import Classes
-from linclass._model.model import Trail
-from linclass._settings import Settings
-from linclass._training.randomness import Randomness
+from linclass._inputs.rows import Examples, Rows, slots_of
+from linclass._inputs.weights import read_weights
+from linclass._solvers.source import Preparation
 from linclass._types import Array, Codes, Data, Floats, Indices
-from linclass.dask._narrow import Columns, narrow_rows
 
 CURE = (
     "After set_index, merge, sort_values or shuffle, pass columns of that one Dask frame, or "
@@ -25,53 +23,43 @@ CURE = (
 )
 
 
-class LengthError(Exception):
-    """A partition does not have the length that was expected of it."""
+class MetadataError(Exception):
+    """A partition does not have the length or the storage that was expected of it."""
+
+
+@contextmanager
+def located(number: int, start: int | None) -> Iterator[None]:
+    """Make a refusal say which partition it is about."""
+
+    def place(found: re.Match[str]) -> str:
+        here = f"row {found[1]} of block {number}"
+        return f" at {here}" if start is None else f" at row {start + int(found[1])} ({here})"
+
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        message, has_row = re.subn(r" at row (\d+)", place, str(error), count=1)
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(message if has_row else f"In block {number}: {message}") from None
 
 
 @dataclass(slots=True)
-class Block:
+class Partition:
     number: int
-    start: int | None  # Its first row in X, if known.
-    X: Data
-    y: Data = None
-    weights: Data = None
-    length: int | None = None  # As an earlier pass found it.
-
-    @contextmanager
-    def blamed(self) -> Iterator[None]:
-        """Make a refusal say which block it is about."""
-
-        def place(found: re.Match[str]) -> str:
-            here = f"row {found[1]} of block {self.number}"
-            if self.start is None:
-                return f" at {here}"
-            return f" at row {self.start + int(found[1])} ({here})"
-
-        try:
-            yield
-        except (TypeError, ValueError) as error:
-            message, has_row = re.subn(r" at row (\d+)", place, str(error), count=1)
-            kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(message if has_row else f"In block {self.number}: {message}") from None
-
-    def rows(self, like: Rows, any_order: bool = False) -> Rows:
-        """The rows of X, which must have the columns of `like`."""
-        rows = read_rows(self.X, any_order)
-        if rows.names and like.names:
-            check_names(rows.names, like.names)
-        if len(rows) and rows.shape[1] != like.shape[1]:
-            raise ValueError(f"X has {rows.shape[1]} features, but should have {like.shape[1]}.")
-        return rows
+    start: int | None  # Its first row in X, and its length, once a pass has found them.
+    length: int | None
+    X: Data  # None in a pass over the labels alone.
+    y: Data
+    weights: Data
 
     def targets(self) -> tuple[Array, Codes, Floats | None]:
         """The distinct labels, each row's position among them, and the sample weights."""
         n_rows = self.y.shape[0]
-        shapes = [getattr(part, "shape", ()) for part in (self.X, self.weights)]
-        if {self.length, *(shape[0] for shape in shapes if shape)} - {None, n_rows}:
-            raise LengthError(self.number)
-        ours, theirs = (getattr(part, "index", None) for part in (self.X, self.y))
-        if ours is not None and theirs is not None and _is_permuted(ours, theirs):
+        lengths = {part.shape[0] for part in (self.X, self.weights) if np.ndim(part)}
+        if (lengths | {self.length}) - {None, n_rows}:
+            raise MetadataError
+        index, other = (getattr(part, "index", None) for part in (self.X, self.y))
+        if index is not None and other is not None and _is_permuted(index, other):
             raise ValueError(f"X and y have the same index in different orders. {CURE}")
         return *read_labels(self.y, n_rows), read_weights(self.weights, n_rows)
 
@@ -82,54 +70,59 @@ def _is_permuted(index: Data, other: Data) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Reader:
-    """What every task must know to read its block as the others do."""
+    """What every task must know to read its partition as the others do."""
 
-    settings: Settings
-    outline: Rows
-    classes: Classes
-    class_weights: Floats | None
-    split: Trail | None  # Holds the seed that picks the rows to hold out.
-    as_sparse: bool = False  # Some block is sparse, and the weights are laid out for that.
-    columns: Columns | None = None  # The columns that training keeps.
+    columns: Columns
+    learn_gaps: bool
+    sparse: bool
+    preparation: Preparation
+    in_use: Indices | None = None  # The columns of a narrow state.
 
-    @property
-    def n_dense_bytes(self) -> int:
-        n_rows, n_columns = self.outline.shape
-        return n_rows * n_columns * self.outline.values.itemsize
+    def examples(self, partition: Partition) -> Examples:
+        with located(partition.number, partition.start):
+            found, labels, weights = partition.targets()
+            X = partition.X
+            rows = Rows.dense(np.empty((len(labels), 0))) if X is None else self._rows(X)
+            return self.narrowed(
+                self.preparation.apply(rows, found, labels, weights, partition.number)
+            )
 
-    def examples(self, block: Block, held_out: bool = False) -> Examples:
-        """The block, with a weight on its training rows only, or on its held-out rows only."""
-        with block.blamed():
-            rows = block.rows(self.outline)
-            found, labels, weights = block.targets()
-            labels = self.classes.recode(found, labels)
-        if self.class_weights is not None:
-            weights = combine(weights, self.class_weights, labels)
-        if self.split and len(rows):
-            wanted = np.full(len(rows), float(not held_out))
-            wanted[self._held_out(block.number, labels)] = held_out
-            weights = wanted if weights is None else wanted * weights
-        if self.as_sparse and not rows.sparse:
-            from scipy.sparse import csr_array
+    def narrowed(self, examples: Examples) -> Examples:
+        slots = slots_of(self.in_use, len(self.columns))
+        return replace(examples, rows=replace(examples.rows, slots=slots))
 
-            rows = read_rows(csr_array(rows.values))
-        return Examples(rows, labels, weights)
+    def _rows(self, X: Data) -> Rows:
+        # Tasks share the columns, so none may add to them. Plain ones cannot grow.
+        plain = self.columns.plain and not self.learn_gaps
+        rows, _ = encode(X, self.columns, learn_gaps=self.learn_gaps, training=plain)
+        if rows.sparse == self.sparse:
+            return rows if rows.sparse else replace(rows, values=for_kernel(rows.values))
+        if rows.sparse:
+            raise MetadataError
+        from scipy.sparse import csr_array
 
-    def narrow_examples(self, block: Block) -> Examples:
-        """The training rows, with only the columns that training keeps."""
-        examples = self.examples(block)
-        assert self.columns is not None
-        return replace(examples, rows=narrow_rows(examples.rows, self.columns))
+        return read_rows(csr_array(rows.values))
 
-    def refuse_non_finite(self, huge_too: bool, block: Block) -> int:
-        with block.blamed():
-            block.rows(self.outline).refuse_non_finite(huge_too)
-        return 0
 
-    def _held_out(self, number: int, labels: Codes) -> Indices:
-        split, fraction = self.split, self.settings.validation_fraction
-        assert split
-        assert split.split_seed is not None
-        assert fraction
-        own = replace(split, split_seed=split.split_seed + number)
-        return Randomness(self.settings, own).hold_out(labels, fraction)
+def picked(examples: Examples, positions: Array) -> Examples:
+    """A copy of some rows, without the slots, which can be far larger than they are."""
+    taken = examples.take(positions)
+    taken.rows.slots = None
+    return taken
+
+
+def joined(parts: list[Examples]) -> Examples:
+    """Picked rows, end to end."""
+    rows = [part.rows for part in parts]
+    values = np.concatenate([piece.values for piece in rows])
+    if rows[0].sparse:
+        indices = np.concatenate([piece.indices for piece in rows])
+        lengths = np.concatenate([np.diff(piece.indptr) for piece in rows])
+        indptr = np.append(0, lengths).cumsum(dtype=indices.dtype)
+        shape = (len(lengths), rows[0].shape[1])
+        whole = Rows(values, shape, True, indices, indptr, int(lengths.max()))
+    else:
+        whole = Rows.dense(values)
+    labels = [part.labels for part in parts if part.labels is not None]
+    weights = [part.weights for part in parts if part.weights is not None]
+    return Examples(whole, np.concatenate(labels), np.concatenate(weights) if weights else None)

@@ -1,10 +1,9 @@
-"""X, y and sample_weight, cut along the chunks of X."""
+"""X, y and sample_weight, cut along the partitions of X."""
 
 # Much of Dask has no annotations.
 # mypy: allow-untyped-calls
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -14,32 +13,21 @@ import numpy as np
 from dask.base import is_dask_collection
 from dask.task_spec import List, Task, TaskRef
 
-from linclass._estimator.base import LinearClassifier
-from linclass._inputs.features import read_rows
 from linclass._inputs.labels import read_labels
-from linclass._inputs.rows import Rows
-from linclass._inputs.tables import names_of
 from linclass._inputs.weights import read_weights
 from linclass._threads import shares
 from linclass._types import Data
-from linclass.dask._graph import Graph, Inputs
-from linclass.dask._reading import CURE, Block
+from linclass.dask._graph import Graph, Inputs, add_up
+from linclass.dask._reading import CURE, Partition
 
-# A sum runs in as many chains as leave this many bytes of partial sums, within these limits.
-_BYTES_OF_SUMS, _FEWEST_CHAINS, _MOST_CHAINS = 1 << 27, 4, 256
+# A sum runs in as many chains as leave this many numbers in partial sums, within these limits.
+_SIZE_OF_SUMS, _FEWEST_CHAINS, _MOST_CHAINS = 1 << 24, 4, 256
 
-# Where a block's rows lie in y or in sample_weight: chunks, and a run of rows in each.
+# Where a partition's rows lie in y or in sample_weight: chunks, and a run of rows in each.
 Spans = list[tuple[int, slice]]
 
 
-def check_estimator(estimator: object) -> None:
-    if not isinstance(estimator, LinearClassifier):
-        raise TypeError(
-            f"estimator must be an instance of a linclass estimator, not {estimator!r}."
-        )
-
-
-def in_row_blocks(X: Data) -> Data:
+def in_whole_rows(X: Data) -> Data:
     """X, with whole rows in each chunk."""
     if not (is_dask_collection(X) and hasattr(X, "ndim")):
         raise TypeError(
@@ -55,32 +43,22 @@ def in_row_blocks(X: Data) -> Data:
     return X.rechunk({1: -1}, method="tasks") if X.numblocks[1] > 1 else X
 
 
-def outline(X: Data, n_rows: int) -> Rows:
-    """The shape and names of X, and the storage that it claims to have, with no values."""
-    if not isinstance(X, da.Array):
-        rows = read_rows(np.empty((0, len(X.columns))))
-        return replace(rows, shape=(n_rows, len(X.columns)), names=names_of(X.columns))
-    rows = read_rows(np.empty((0, X.shape[1]), X.dtype))
-    return replace(rows, shape=(n_rows, X.shape[1]), sparse=hasattr(X._meta, "tocsr"))
-
-
-class Blocks:
-    """Block i is chunk i of X, with the labels and weights of its rows."""
+class Partitions:
+    """The partitions of X, each with the labels and weights of its rows."""
 
     def __init__(
         self, X: Data, y: Data, sample_weight: Data, n_lanes: int | None, measure: bool
     ) -> None:
         """Equally many partitions of unknown size are taken to match, unless `measure` is set."""
-        self.X, self.n_lanes = in_row_blocks(X), n_lanes
-        vectors = {"y": _labels(y)}
+        self.X, self.n_lanes = in_whole_rows(X), n_lanes
         # None, or one number for all rows, goes to each task as it is.
-        self.weight = sample_weight = _weights(sample_weight)
-        if is_dask_collection(sample_weight):
-            vectors["sample_weight"], self.weight = sample_weight, None
+        vectors, self.weight = {"y": _labels(y)}, _weights(sample_weight)
+        if is_dask_collection(self.weight):
+            vectors["sample_weight"], self.weight = self.weight, None
         collections = [*vectors.values(), self.X]
         self.inputs = self.without_X = Inputs(collections)
         _check_shuffles(self.inputs, list(vectors))
-        self.lengths: list[int] | None = None
+        self.edges: list[int] = []  # The row at which each starts, once it is known.
         if not measure and None in map(_known_lengths, collections):
             # Without X beside it, y is one column of a Parquet file and far cheaper to read.
             alone = Inputs(collections[:-1])
@@ -89,7 +67,7 @@ class Blocks:
                 self.spans = [[[(i, slice(None))] for i in range(len(self))] for _ in vectors]
                 return
         *others, lengths = _lengths(collections, self.inputs)
-        self.locate(lengths)
+        self.edges = np.cumsum([0, *lengths]).tolist()
         self.spans = [_spans(lengths, *pair) for pair in zip(others, vectors, strict=True)]
         keys = self.inputs.keys
         uses = [keys[v][c] for v, spans in enumerate(self.spans) for s in spans for c, _ in s]
@@ -98,32 +76,29 @@ class Blocks:
     def __len__(self) -> int:
         return len(self.inputs.keys[-1])
 
-    def locate(self, lengths: list[int]) -> None:
-        self.lengths, self.starts = lengths, np.cumsum([0, *lengths]).tolist()
-
-    def block(self, i: int, with_X: bool = True) -> Task:
-        """An argument for a task, which arrives there as a `Block`."""
-        keys = (self.inputs if with_X else self.without_X).keys
+    def argument(self, i: int, with_X: bool = True) -> Task:
+        """For a task, at which it arrives as a `Partition`."""
+        keys, edges = (self.inputs if with_X else self.without_X).keys, self.edges
         y, *weights = [
             Task(None, _join, List(*(TaskRef(chunks[c]) for c, _ in spans[i])), spans[i])
             for chunks, spans in zip(keys, self.spans, strict=False)
         ]
         X = TaskRef(keys[-1][i]) if with_X else None
-        start, length = (self.starts[i], self.lengths[i]) if self.lengths else (None, None)
-        return Task(None, Block, i, start, X, y, *weights or [self.weight], length)
+        start, length = (edges[i], edges[i + 1] - edges[i]) if edges else (None, None)
+        return Task(None, Partition, i, start, length, X, y, *weights or [self.weight])
 
-    def total(
-        self, name: str, ask: Callable[[Block], Any], n_bytes: int = 0, with_X: bool = True
-    ) -> Any:
-        """The sum, in order, of each block's answer, which is of about `n_bytes`."""
+    def total(self, ask: Callable[[Partition], Any], size: int = 0, with_X: bool = True) -> Any:
+        """The sum, in order, of the answers that are not None. Each has about `size` numbers."""
         graph = Graph(self.inputs if with_X else self.without_X)
-        affordable = max(_BYTES_OF_SUMS // max(n_bytes, 1), _FEWEST_CHAINS)
-        n_chains = self.n_lanes or min(affordable, _MOST_CHAINS)
-        blocks = [self.block(i, with_X) for i in range(len(self))]
+        affordable = max(_SIZE_OF_SUMS // max(size, 1), _FEWEST_CHAINS)
+        runs = shares(len(self), self.n_lanes or min(affordable, _MOST_CHAINS))
+        arguments = [self.argument(i, with_X) for i in range(len(self))]
         step = partial(_add_answer, ask)
-        return graph.sum(
-            [graph.chain(name, step, None, blocks[run]) for run in shares(len(self), n_chains)]
-        )
+        return graph.sum([graph.chain("read", step, None, arguments[run]) for run in runs])
+
+
+def _add_answer(ask: Callable[[Partition], Any], total: Any, partition: Partition) -> Any:
+    return add_up(total, ask(partition))
 
 
 def _labels(y: Data) -> Data:
@@ -196,7 +171,3 @@ def _join(chunks: list[Data], spans: Spans) -> Data:
     if len(parts) == 1:
         return parts[0]
     return np.ma.concatenate([np.asanyarray(part) for part in parts]) if parts else np.empty(0)
-
-
-def _add_answer(ask: Callable[[Block], Any], total: Any, block: Block) -> Any:
-    return ask(block) if total is None else total + ask(block)
