@@ -1,5 +1,7 @@
 from collections import defaultdict
 from pathlib import Path
+from random import Random
+
 import numpy as np
 import pytest
 from hypothesis import Phase, settings
