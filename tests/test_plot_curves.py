@@ -44,7 +44,7 @@ def curve(ax):
 
 @pytest.mark.parametrize(("make", "quantity"), [(Perceptron, "errors"), (AdalineGD, "cost")])
 def test_history_is_drawn_by_epoch_on_the_current_axes(make, quantity):
-    model = make(n_iter=7).fit(*SCALED)
+    model = make(0.01, n_iter=7).fit(*SCALED)
     _, ax = plt.subplots()
     assert plot_cost(model) is ax
     assert_array_equal(curve(ax), [range(1, 8), getattr(model, f"{quantity}_")])
@@ -122,7 +122,8 @@ def test_only_the_diverging_rate_gets_a_log_scale():
 
 
 @pytest.mark.parametrize(
-    ("estimator", "eta", "shown"), [(AdalineGD(n_iter=200), 0.01, 100), (AdalineSGD(), 1e6, 0)]
+    ("estimator", "eta", "shown"),
+    [(AdalineGD(n_iter=200), 0.01, 100), (AdalineSGD(n_iter=10), 1e6, 0)],
 )
 def test_rate_that_overflows_is_cut_short_and_says_so(estimator, eta, shown):
     (panel,) = plot_learning_rates(estimator, *RAW, [eta])

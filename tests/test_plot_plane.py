@@ -26,7 +26,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from linclass import AdalineGD, LogisticSGD, Perceptron
+from linclass import AdalineGD, LogisticGD, LogisticSGD, Perceptron
 from linclass.plot import plot_decision_boundary, plot_decision_regions
 
 both_plots = pytest.mark.parametrize("plot", [plot_decision_regions, plot_decision_boundary])
@@ -196,6 +196,30 @@ def test_other_features_are_held_where_asked(ax):
 def test_bad_held_values_are_refused(ax, held, message):
     with pytest.raises(ValueError, match=message):
         plot_decision_regions(*blobs(n_features=3), Perceptron(), held=held, ax=ax)
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.table])
+@pytest.mark.parametrize(("held", "town"), [(None, "Ely"), ({"town": "Rye"}, "Rye")])
+def test_levels_are_held_and_samples_with_gaps_are_counted(ax, convert, held, town):
+    X, y = blobs(n_samples=40)
+    X[3, 0] = np.nan
+
+    def table(towns, points):
+        columns = {"town": pd.Categorical(towns), "a": points[:, 0], "b": points[:, 1]}
+        return convert(pd.DataFrame(columns))
+
+    data = table(np.where(y & (np.arange(40) < 20), "Rye", "Ely"), X)
+    model = LogisticGD(missing="learn").fit(data, y)
+    for plot in (plot_decision_regions, plot_decision_boundary):
+        plot(data, y, model, held=held, ax=ax)
+    assert_regions_agree(ax, lambda points: model.predict(table([town] * len(points), points)))
+    assert_allclose(model.net_input(table([town] * 2, ax.lines[0].get_xydata())), 0, atol=1e-6)
+    assert "39 of 40 samples" in notes(ax)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("a", "b")
+    with pytest.raises(ValueError, match="town is categorical"):
+        plot_decision_regions(data, y, model, features=("town", "a"), ax=ax)
+    with pytest.raises(ValueError, match="no level 'Bath'"):
+        plot_decision_regions(data, y, model, held={"town": "Bath"}, ax=ax)
 
 
 @pytest.mark.parametrize("inches", [(3, 2.5), (6.4, 4.8)])

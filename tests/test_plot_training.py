@@ -13,7 +13,7 @@ from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.metrics import log_loss
 
-from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron, max_stable_eta
+from linclass import AdalineGD, AdalineSGD, LogisticGD, LogisticSGD, Perceptron, max_stable_eta
 from linclass.plot import animate_training, plot_cost_surface
 from linclass.plot._training import early_and_late
 
@@ -32,6 +32,8 @@ BY_STEP = [
 BY_EPOCH = [
     AdalineGD(0.01, 7),
     AdalineGD(),
+    LogisticGD(0.05, 7),
+    LogisticGD(),
     AdalineSGD(0.01, 3, random_state=0, standardize=True),
     LogisticSGD(0.1, 9, random_state=0, validation_fraction=0.2),
 ]
@@ -110,11 +112,35 @@ def test_cost_beside_batch_descent_is_its_history_per_row(options):
     assert_allclose(np.multiply(costs[:-1], 25), estimator.fit(X[rows], Y[rows]).cost_)
 
 
+@pytest.mark.parametrize(
+    ("make", "multiclass"),
+    [(AdalineGD, None), (AdalineGD, "sparsemax"), (LogisticGD, None), (LogisticGD, "softmax")],
+)
+def test_cost_of_many_classes_is_that_of_their_rule(make, multiclass):
+    estimator, labels = make(0.01, 3, multiclass=multiclass), np.arange(30) % 3
+    costs = [frame["cost"] for frame in play(estimator, X, labels)]
+    assert_allclose(np.multiply(costs[:-1], 30), estimator.fit(X, labels).cost_)
+
+
+@pytest.mark.parametrize("estimator", [LogisticGD(), AdalineSGD(0.01, 2, random_state=0)], ids=repr)
+def test_table_with_levels_and_gaps_is_followed_to_the_weights_of_fit(estimator):
+    table = pd.DataFrame({"town": pd.Categorical(list("cab") * 10), "a": X[:, 0], "b": X[:, 1]})
+    table.loc[7, "b"] = np.nan
+    estimator = clone(estimator).set_params(missing="learn")
+    fitted = clone(estimator).fit(table, Y)
+    a, b = play(estimator, table, Y, held={"town": "b"}, max_frames=3)[-1]["line"].T
+    ends = pd.DataFrame({"town": pd.Categorical(["b", "b"]), "a": a, "b": b})
+    assert_allclose(fitted.net_input(ends), 0, atol=1e-6)
+    ax = plot_cost_surface(estimator, table, Y, weights=(1, 3), ax=plt.figure().gca())
+    assert_allclose(ax.lines[0].get_xydata()[-1], fitted.w_[[1, 3]])
+    assert ax.get_ylabel() == "weight of town=a"
+
+
 def test_automatic_rate_shows_the_stream_and_says_so_or_else_the_epochs_of_fit():
     estimator = LogisticSGD(n_iter=2, shuffle=False, random_state=0)
-    stream = clone(estimator)
+    stream = clone(estimator).set_params(n_iter=0).fit(X, Y)
     for row in [*range(30)] * 2:
-        stream.partial_fit(X[row], Y[row], classes=[0, 1])
+        stream.partial_fit(X[row], Y[row])
     for by_epoch, model, method in [
         (False, stream, "partial_fit"),
         (True, clone(estimator).fit(X, Y), "fit"),
@@ -122,7 +148,9 @@ def test_automatic_rate_shows_the_stream_and_says_so_or_else_the_epochs_of_fit()
         last = play(estimator, X, Y, by_epoch=by_epoch)[-1]
         assert last["title"] == f"LogisticSGD.{method}"
         assert last["cost"] == pytest.approx(log_loss(Y, model.predict_proba(X)), rel=1e-5)
-    assert "partial_fit" in plot_cost_surface(estimator, X, Y).texts[-1].get_text()
+    ax = plot_cost_surface(estimator, X, Y, ax=plt.figure().gca())
+    assert_allclose(ax.lines[0].get_xydata()[-1], stream.w_[1:])
+    assert ax.texts[-1].get_text().endswith("The steps are those of partial_fit")
 
 
 def test_unseeded_estimator_follows_one_run_row_by_row():
@@ -143,7 +171,6 @@ def test_many_classes_and_features_are_filmed_on_the_chosen_plane(storage):
     scores = np.sort(estimator.fit(rows, labels).net_input(np.insert(last["line"], 0, -6, axis=1)))
     assert len(scores) >= 2
     assert_allclose(scores[:, -1], scores[:, -2], atol=1e-9)
-    assert last["cost"] == np.count_nonzero(estimator.predict(rows) != labels)
 
 
 @pytest.mark.parametrize("estimator", [AdalineGD(1, 500), AdalineSGD(5, 50, random_state=0)])

@@ -67,7 +67,7 @@ class Features:
             assert self.table
             examples = np.unique(self.matrix[:, column], return_index=True)[1]
             values = self.table.frame[:, column][examples[columns[column].astype(np.intp)]]
-            columns[column] = nw.maybe_reset_index(values)
+            columns[column] = nw.maybe_reset_index(values).to_native()
         named = dict(zip(names or range(len(columns)), columns, strict=True))
         return nw.from_dict(named, backend=library).to_native()  # type: ignore[arg-type]
 

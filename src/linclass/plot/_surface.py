@@ -107,7 +107,8 @@ class _Slice:
     def _at(self, points: Floats) -> Any:
         weights = np.tile(self._held, (len(points), 1))
         weights[:, self._pair] = points
-        return self._objective.given_scores(weights, self._base + points @ self._columns)
+        z = self._base + points @ self._columns
+        return self._objective.given_scores(weights[:, None], z[..., None])
 
 
 def _before_runaway(path: Trace, objective: Objective) -> Floats:
@@ -164,7 +165,7 @@ def _describe(label: object, path: Trace) -> str:
 def _name(model: Any, weight: int) -> str:
     if weight == 0:
         return "bias"
-    names = getattr(model, "feature_names_in_", None)
+    named = hasattr(model, "feature_names_in_")
     return "weight of " + (
-        f"feature {weight - 1}" if names is None else verbatim(names[weight - 1])
+        verbatim(model.coef_names_[weight - 1]) if named else f"feature {weight - 1}"
     )

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linclass import DivergenceError, DivergenceWarning
+from linclass import ConvergenceWarning, DivergenceError, DivergenceWarning
 
 from ._data import Features, Floats, as_labels
 
@@ -57,14 +57,14 @@ def trace(estimator: Any, X: Features, y: Any, by_epoch: bool, max_epochs: int) 
 
     if not by_epoch and hasattr(model, "partial_fit"):
         # Under eta="auto", fit takes rows in blocks and in an order of its own.
-        streams, start = isinstance(model.eta, str), fit(0)
+        streams = isinstance(model.eta, str)
+        start = fit(0)  # It has the first weights, and knows every class and level.
         n_epochs = model.n_iter_
         if overflows or (streams and model.n_iter is None):
             n_epochs = estimator.n_iter or STREAM_EPOCHS
         steps = list(itertools.islice(batches(start, len(X), n_epochs), _MAX_STEPS + 1))
         if len(steps) <= _MAX_STEPS:
-            replay = _replay(copy_with(estimator) if streams else start, start, X, y, steps)
-            weights, epochs, rows = zip(*replay, strict=True)
+            weights, epochs, rows = zip(*_replay(start, X, y, steps), strict=True)
             # Options that look at all rows at once, such as standardize, part a stream from fit.
             same = not (streams or diverges) and np.allclose(weights[-1], model.w_, 1e-9, 0)
             # One diverging epoch can leap by 1e20, so its steps show more, until they are refused.
@@ -78,17 +78,17 @@ def trace(estimator: Any, X: Features, y: Any, by_epoch: bool, max_epochs: int) 
 
 
 def _replay(
-    stream: Any, start: Any, X: Features, y: Any, steps: list[Rows]
+    stream: Any, X: Features, y: Any, steps: list[Rows]
 ) -> Iterator[tuple[Floats, float, Rows | None]]:
     """Make one call of each step. Yield the start, and the steps that change the weights."""
     # partial_fit refuses the options that judge whole epochs.
     neutral = {"pocket": False, "validation_fraction": None, "batch_size": None}
     stream.set_params(**{name: neutral[name] for name in neutral.keys() & stream.get_params()})
-    before, n_seen = start.w_, 0
+    before, n_seen = stream.w_, 0
     yield before, 0.0, None
     for rows in steps:
         try:
-            weights = stream.partial_fit(X.take(rows), y[rows], classes=start.classes_).w_
+            weights = stream.partial_fit(X.take(rows), y[rows]).w_
         except DivergenceError:
             return
         n_seen += len(rows)
@@ -134,6 +134,7 @@ def fit_short_of_overflow(estimator: Any, X: Any, y: Any) -> tuple[Any, bool]:
     """Fit a copy, and tell if its epochs had to be halved: an overflow leaves nothing to draw."""
     model = copy_with(estimator)
     with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
+        warnings.simplefilter("ignore", ConvergenceWarning)  # Fits are cut short on purpose.
         while True:
             try:
                 return model.fit(X, y), model.n_iter != estimator.n_iter
