@@ -15,7 +15,7 @@ RAW, Y = load_iris().data[:100, [0, 2]], load_iris().target[:100]
 X, N = (RAW - RAW.mean(axis=0)) / RAW.std(axis=0), len(Y)
 INPUTS = np.column_stack([np.ones(N), X])
 EPOCHS, SEED = 15, 1
-LEARNERS = ["Perceptron", "AdalineGD", "AdalineSGD"]
+LEARNERS = ["Perceptron", "AdalineGD", "AdalineSGD", "LogisticGD"]
 
 
 def row_of_the_page(start):
@@ -30,27 +30,37 @@ def book(year, learner, eta):
         w = np.append(0.0, rng.normal(0, 0.01, 2))
     else:
         w = np.zeros(3) if year == 2015 else rng.normal(0, 0.01, 3)
-    low = 0 if newest else -1
+    low = 0 if newest or learner == "LogisticGD" else -1
     targets, order, history = np.where(Y, 1, low), np.arange(N), []
+    activation, share_of_step = {
+        "Perceptron": (lambda z: np.where(z >= 0, 1, low), 1),
+        "AdalineGD": (lambda z: z, 2 / N),
+        "AdalineSGD": (lambda z: z, 2),
+        "LogisticGD": (lambda z: 1 / (1 + np.exp(-z)), 1 / N),
+    }[learner]
     for _ in range(EPOCHS):
         if learner == "AdalineSGD":
             order = order[rng.permutation(N)]
-        errors = []
-        for rows in order.reshape((1, N) if learner == "AdalineGD" else (N, 1)):
-            z = INPUTS[rows] @ w
-            output = np.where(z >= 0, 1, low) if learner == "Perceptron" else z
-            errors.extend(error := targets[rows] - output)
-            factor = 2 / len(rows) if newest and learner != "Perceptron" else 1
-            w = w + eta * factor * error @ INPUTS[rows]
-        squares = np.square(errors)
-        older = squares.sum() / 2 if learner == "AdalineGD" else squares.mean() / 2
-        cost = squares.mean() if newest else older
-        history.append(np.count_nonzero(errors) if learner == "Perceptron" else cost)
+        errors = np.empty(N)
+        for rows in order.reshape((1, N) if learner in ("AdalineGD", "LogisticGD") else (N, 1)):
+            errors[rows] = targets[rows] - activation(INPUTS[rows] @ w)
+            w = w + eta * (share_of_step if newest else 1) * errors[rows] @ INPUTS[rows]
+        if learner == "Perceptron":
+            history.append(np.count_nonzero(errors))
+        elif learner == "LogisticGD":
+            history.append(-np.log1p(-np.abs(errors)).sum() / (N if newest else 1))
+        else:
+            history.append(
+                errors @ errors / (N if newest else 2 if learner == "AdalineGD" else 2 * N)
+            )
     return w, history
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
-@pytest.mark.parametrize(("year", "edition"), [(2015, "First"), (2017, "Second")])
+@pytest.mark.parametrize(
+    ("year", "edition", "learner"),
+    [(2015, "First", name) for name in LEARNERS[:3]]
+    + [(2017, "Second", name) for name in LEARNERS],
+)
 def test_older_editions_differ_only_in_their_first_weights(year, edition, learner, backend):
     cell = row_of_the_page(edition)[LEARNERS.index(learner)]
     settings = {} if cell == "as it is" else eval(f"dict({cell})")
@@ -61,7 +71,9 @@ def test_older_editions_differ_only_in_their_first_weights(year, edition, learne
     assert_allclose(model.errors_ if learner == "Perceptron" else model.cost_, history)
 
 
-@pytest.mark.parametrize(("learner", "eta"), list(zip(LEARNERS, [0.1, 0.5, 0.01], strict=True)))
+@pytest.mark.parametrize(
+    ("learner", "eta"), list(zip(LEARNERS, [0.1, 0.5, 0.01, 0.3], strict=True))
+)
 def test_newest_edition_converts_digit_for_digit(learner, eta, backend):
     rng = np.random.RandomState(SEED)
     names = {"eta": eta, "n": N, "w0": rng.normal(0, 0.01, 2)}
