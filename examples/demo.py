@@ -1,4 +1,4 @@
-"""Train the three learners on iris and digits, and time them against plain numpy."""
+"""Train the five learners on iris and digits, and time them against plain numpy."""
 
 import argparse
 import timeit
@@ -12,10 +12,16 @@ from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 import linclass
-from linclass import AdalineGD, AdalineSGD, Perceptron
+from linclass import AdalineGD, AdalineSGD, LogisticGD, LogisticSGD, Perceptron
 from linclass.plot import plot_cost, plot_decision_boundary, plot_decision_regions
 
-LEARNERS = [Perceptron(), AdalineGD(), AdalineSGD(random_state=1)]
+LEARNERS = [
+    Perceptron(),
+    AdalineGD(),
+    AdalineSGD(random_state=1),
+    LogisticGD(),
+    LogisticSGD(random_state=1),
+]
 ROW = "{:<8}{:<12}{:>10}{:>12}{:>12}{:>10}"
 
 
@@ -40,12 +46,14 @@ def compare(name, data):
 def draw(path):
     """Each learner's regions and history, on two measurements of two species."""
     X, y = LENGTHS.X, LENGTHS.y
-    figure, panels = plt.subplots(2, 3, figsize=(12, 7), layout="constrained")
+    figure, panels = plt.subplots(2, len(LEARNERS), figsize=(17, 7), layout="constrained")
     for learner, (plane, curve) in zip(LEARNERS, panels.T, strict=True):
         model = clone(learner).fit(X, y)
-        plot_decision_regions(X, y, model, ax=plane)
+        shaded = hasattr(model, "predict_proba")
+        plot_decision_regions(X, y, model, probability=shaded, ax=plane)
         plot_decision_boundary(X, y, model, ax=plane)
         LENGTHS.name_axes(plane)
+        plane.legend(loc="lower right", fontsize="small")
         plane.set_title(type(model).__name__)
         plot_cost(model, ax=curve)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -62,8 +70,7 @@ def main():
     print(ROW.format("data", "learner", "accuracy", "compiled", "numpy", "speed-up"))
     compare("iris", load_iris())
     compare("digits", load_digits())
-    print("\nAdalineGD has no loop over rows to remove: in numpy it is already matrix products.")
-    print("On iris, one-vs-rest struggles with the middle species: see docs/gallery.md.")
+    print("\nThe GD learners have no loop over rows to remove: in numpy they are matrix products.")
     draw(picture)
     print(f"Saved a picture to {picture}")
 

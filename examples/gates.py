@@ -12,10 +12,10 @@ X = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 a, b = X.T == 1
 product = PolynomialFeatures(interaction_only=True, include_bias=False)
 gates = {
-    "AND": (a & b, Perceptron(eta=0.5, n_iter=100, margin=2)),
-    "OR": (a | b, Perceptron(eta=0.5, n_iter=100, margin=2)),
-    "XOR": (a ^ b, Perceptron(eta=0.5, n_iter=100, margin=2)),
-    "XOR with a·b": (a ^ b, make_pipeline(product, Perceptron(eta=0.5, n_iter=100, margin=2))),
+    "AND": (a & b, Perceptron()),
+    "OR": (a | b, Perceptron()),
+    "XOR": (a ^ b, Perceptron()),
+    "XOR with a·b": (a ^ b, make_pipeline(product, Perceptron())),
 }
 
 figure, panels = plt.subplots(1, 4, figsize=(11, 3.5), layout="constrained")

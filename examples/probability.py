@@ -3,11 +3,11 @@
 import matplotlib.pyplot as plt
 from iris import subset
 
-from linclass import LogisticSGD
+from linclass import LogisticGD
 from linclass.plot import plot_decision_regions
 
 data = subset(("versicolor", "virginica"), ("petal length", "sepal length", "petal width"))
-model = LogisticSGD(random_state=0).fit(data.X, data.y)
+model = LogisticGD().fit(data.X, data.y)
 
 figure, panels = plt.subplots(1, 2, figsize=(10, 4.4), layout="constrained")
 for panel, width in zip(panels, [1.4, 1.9], strict=True):

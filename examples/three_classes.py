@@ -3,13 +3,13 @@
 import matplotlib.pyplot as plt
 from iris import PETALS
 
-from linclass import AdalineGD, Perceptron
+from linclass import AdalineGD
 from linclass.plot import plot_decision_boundary, plot_decision_regions
 
 X, y = PETALS.X, PETALS.y
 models = {
-    "AdalineGD, one-vs-rest": AdalineGD(),
-    "Perceptron, argmax": Perceptron(n_iter=50, multiclass="argmax"),
+    "One against the rest": AdalineGD(multiclass="ovr"),
+    "Jointly, the default": AdalineGD(),
 }
 
 figure, panels = plt.subplots(1, 2, figsize=(10, 4.2), layout="constrained")

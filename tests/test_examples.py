@@ -5,6 +5,7 @@ import json
 import re
 import runpy
 import sys
+import timeit
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -16,6 +17,7 @@ import linclass
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = ROOT / "examples"
+LEARNERS = ["Perceptron", "AdalineGD", "AdalineSGD", "LogisticGD", "LogisticSGD"]
 TEXTBOOK = json.loads((ROOT / "tests" / "data" / "textbook.json").read_text())
 
 
@@ -153,19 +155,24 @@ def test_growing_batches_fall_like_small_ones_and_settle_like_large_ones(run):
 def test_joint_rule_finds_the_class_in_the_middle(run):
     example = run("three_classes")
     one_vs_rest, joint = (m.score(example["X"], example["y"]) for m in example["models"].values())
-    assert one_vs_rest < 0.85
+    assert one_vs_rest < 0.8
     assert joint > 0.95
 
 
-def test_demo_reports_each_learner_and_saves_a_picture(run, capsys, tmp_path):
+def test_demo_reports_each_learner_and_saves_a_picture(run, capsys, tmp_path, monkeypatch):
+    monkeypatch.setattr(timeit, "repeat", lambda fit, **_: [timeit.timeit(fit, number=1)])
     run("demo")
     printed = capsys.readouterr().out
     rows = re.findall(r"^(iris|digits) +(\w+) +([\d.]+)% .* [\d.]+x$", printed, re.MULTILINE)
-    assert [learner for _, learner, _ in rows] == ["Perceptron", "AdalineGD", "AdalineSGD"] * 2
-    assert all(float(accuracy) > 70 for *_, accuracy in rows)
+    assert [learner for _, learner, _ in rows] == LEARNERS * 2
+    assert all(float(accuracy) > 90 for *_, accuracy in rows)
     linclass.show_config()
     assert capsys.readouterr().out in printed
     assert plt.imread(tmp_path / "build" / "demo.png").std() > 0
+    planes, curves = np.reshape(plt.gcf().axes, (2, -1))
+    assert [plane.get_title() for plane in planes] == LEARNERS
+    assert all(len(plane.images) == 1 for plane in planes)
+    assert all(curve.lines[0].get_ydata()[-1] < curve.lines[0].get_ydata()[0] for curve in curves)
 
 
 def test_text_stream_learns_the_topics(run, capsys):
