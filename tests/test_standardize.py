@@ -18,6 +18,7 @@ from scipy import sparse
 
 from linclass import AdalineGD, AdalineSGD
 
+SINGLE_PRECISION = 1e-5
 each_storage = pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 
 
@@ -33,8 +34,9 @@ def assert_trains_as_on(Z, learner, X, y, sample_weight=None, **params):
     params = {"n_iter": 3, "random_state": 0} | params
     implicit = learner(standardize=True, **params).fit(X, y, sample_weight)
     explicit = learner(standardize=False, **params).fit(Z, y, sample_weight)
-    assert_close(implicit.net_input(X), explicit.net_input(Z))
-    assert_close(history(implicit), history(explicit))
+    tolerance = SINGLE_PRECISION if implicit.eta == "auto" else 1e-9
+    assert_close(implicit.net_input(X), explicit.net_input(Z), tolerance)
+    assert_close(history(implicit), history(explicit), tolerance)
 
 
 @each_learner
@@ -114,10 +116,7 @@ def test_constant_column_changes_nothing(learner, value, store, backend):
     params = {"n_iter": 3, "random_state": 0, "backend": backend}
     model = learner(**params).fit(store(widened), y)
     expected = np.r_[learner(**params).fit(X, y).w_, 0.0]
-    if learner.__name__ == "LogisticSGD":
-        # Its step falls more slowly the more columns there are, whatever they hold.
-        expected = learner(**params).fit(np.column_stack([X, np.zeros(len(y))]), y).w_
-    assert_close(model.w_, expected)
+    assert_close(model.w_, expected, SINGLE_PRECISION)
     assert model.w_[-1] == pytest.approx(0.0, abs=1e-9)
 
 

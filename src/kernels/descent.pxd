@@ -102,14 +102,24 @@ cdef inline void sweep(Job* job, Descent* d, double n_rows, double n_blocks) noe
     set_rate(job, d, sum_over_rows(squares))
 
 
+cdef inline void discount_far_rows(
+    const Job* job, const Descent* d, Floats* norms, Floats* weights
+) noexcept nogil:
+    """An outlier counts for less, in the steps and in the cost. The norms gain the bias input."""
+    cdef Floats one = splat(norms[0], 1.0)
+    cdef Py_ssize_t v
+    for v in range(BLOCK // width(norms)):
+        norms[v] += splat(one, job.settings.fit_intercept)
+        weights[v] *= smaller(one, splat(one, d.far_norm) / norms[v])
+
+
 cdef inline void scale_errors(Job* job, Block* block, Descent* d, Floats* errors) noexcept nogil:
-    """Turn the errors into steps. Far rows count for less, and no row may overshoot."""
+    """Turn the errors into steps. No row may overshoot, however heavy."""
     cdef Floats[BLOCK] gradients
     cdef Floats one = splat(errors[0], 1.0), norm, weight, step, error, squares
     cdef Py_ssize_t k, v, per_block = BLOCK // width(errors)
     for v in range(per_block):
-        norm = (<Floats*>block.norms)[v] + splat(one, job.settings.fit_intercept)
-        weight = (<Floats*>block.weights)[v] * smaller(one, splat(one, d.far_norm) / norm)
+        norm, weight = (<Floats*>block.norms)[v], (<Floats*>block.weights)[v]
         step = smaller(splat(one, d.rate) * weight, splat(one, d.largest_gain) / norm)
         squares = splat(one, 0.0)
         for k in range(d.table.n_outputs):
@@ -153,6 +163,7 @@ cdef inline int descend(Job* job, Block* block, Descent* d) except -1 nogil:
             if not score_block(job, block, &d.table, <Floats*>block.scores):
                 job.tally.finite = False
                 break
+            discount_far_rows(job, d, <Floats*>block.norms, weights)
             find_block_errors(job, block, errors)
             scale_errors(job, block, d, errors)
             add_block(job, block, &d.stepped, errors)

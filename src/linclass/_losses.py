@@ -61,7 +61,7 @@ class Tuning(NamedTuple):
 _TUNINGS = {
     "sign": Tuning(1.0, 3.0, 32.0, 4.0),
     "argmax": Tuning(2.0, 1.5, 32.0, 8.0),
-    "identity": Tuning(0.5, 3.0, 4.0, 1.0),
+    "identity": Tuning(0.25, 3.0, 4.0, 1.0),
     "sparsemax": Tuning(0.5, 3.0, 4.0, 1.0),
     "sigmoid": Tuning(1.0, 1.0, 32.0, 8.0),
     "softmax": Tuning(1.0, 1.0, 32.0, 8.0),

@@ -24,6 +24,11 @@ class Estimator:
         kind: type = type(self)
         return _defaults_of(kind)
 
+    @property
+    def penalty(self) -> str:
+        """Either "l1" or "l2". For "l1", `SelectFromModel` keeps every weight that is not zero."""
+        return "l1" if getattr(self, "l1", 0.0) else "l2"
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's parameters, as a dict. None is an estimator, so `deep` is moot."""
         return {name: getattr(self, name) for name in self._defaults}

@@ -38,17 +38,16 @@ class Descent:
         penalty = (0.5 * plan.l2 * w * w + (0.0 if plan.l1 is None else plan.l1) * abs(w)).sum()
         weights = np.ones(len(examples)) if examples.weights is None else examples.weights
         order, weights = order[weights[order] > 0.0], weights * plan.weight_unit
-        cost, n_rows, n_blocks = 0.0, 0, 0
+        self.cost, self.weight, n_rows, n_blocks = 0.0, 0.0, 0, 0
         self.set_rate()
         for batch in pieces(len(order), self.batch_size):
             watch.pulse()
             rows = order[batch]
             blocks = [rows[block] for block in pieces(len(rows), BLOCK)]
             steps = [self.step(examples, block, weights[block]) for block in blocks]
-            for columns, step, bias_step, block_cost in steps:
+            for columns, step, bias_step in steps:
                 w[:, columns] += step
                 self.biases[0] += bias_step * self.settings.fit_intercept
-                cost += block_cost
             iterate.steps += 1
             n_rows, n_blocks = n_rows + len(rows), n_blocks + len(blocks)
             due = n_blocks >= min(plan.blocks_per_sweep, 1.0 + 0.25 * iterate.blocks)
@@ -56,12 +55,10 @@ class Descent:
                 self.sweep(n_rows, n_blocks)
                 n_rows = n_blocks = 0
         iterate.weights[:], iterate.biases[:] = self.tables, self.biases
-        return Tally([cost], float(weights.sum()), False, float(penalty))
+        return Tally([float(self.cost)], float(self.weight), False, float(penalty))
 
-    def step(
-        self, examples: Examples, rows: Array, weights: Floats
-    ) -> tuple[Any, Floats, Floats, float]:
-        """Some columns, the steps of their weights and of the biases, and the block's cost."""
+    def step(self, examples: Examples, rows: Array, weights: Floats) -> tuple[Any, Floats, Floats]:
+        """Some columns, and the steps of their weights and of the biases."""
         assert examples.labels is not None
         iterate, plan, loss = self.iterate, self.plan, self.settings.loss
         n_outputs = self.biases.shape[1]
@@ -70,22 +67,23 @@ class Descent:
             places = np.arange(iterate.n_columns)[columns].searchsorted(plan.whitened)
             X[:, places] = X[:, places] @ plan.whitening
         X = np.clip(X, -1e12, 1e12) + (X - X)  # Infinity becomes NaN.
+        norms = (X * X).sum(axis=1) + self.settings.fit_intercept
+        weights = weights * np.minimum(1.0, plan.far_norm / norms)
         t = 2.0 * (examples.labels[rows, None] == np.arange(n_outputs) + (n_outputs == 1)) - 1.0
         z = X @ self.tables[0][:, columns].T + self.biases[0]
         if not np.isfinite(z).all():
             raise OverflowError
         errors = loss.tapered_error(t, z, self.settings.margin or 0.0).clip(-3.0, 3.0)
         if loss.cost is None:
-            cost = loss.error(t, z, 0.0).any(axis=1).sum()
+            self.cost += loss.error(t, z, 0.0).any(axis=1).sum()
         else:
-            cost = (weights @ loss.cost(t, z)).sum()
+            self.cost += (weights @ loss.cost(t, z)).sum()
+        self.weight += weights.sum()
 
-        norms = (X * X).sum(axis=1) + self.settings.fit_intercept
-        weights = weights * np.minimum(1.0, plan.far_norm / norms)
         squares = (weights**2 * norms) @ (errors**2).mean(axis=1)
         iterate.squared_gradients += min(squares, 0.5 * iterate.squared_gradients)
         errors = errors.T * np.minimum(self.rate * weights, plan.largest_gain / norms)
-        return columns, errors @ X, errors.sum(axis=1), float(cost)
+        return columns, errors @ X, errors.sum(axis=1)
 
     def sweep(self, n_rows: int, n_blocks: int) -> None:
         """Pay the penalties for these rows, update the average, and set the rate."""

@@ -99,7 +99,8 @@ class BlockLearner:
     def start(state: State, plan: Plan, settings: Settings, epoch: int) -> "BlockLearner":
         # Rows already learned would have lowered the rate, by about this much.
         past = plan.typical_norm * (4.0 + 0.05 * state.counters.rows)
-        iterate = Iterate.zeros(*state.stored.shape, state.by_column, plan.l1 is not None, past)
+        lasso = plan.l1 is not None
+        iterate = Iterate.zeros(state.n_outputs, state.n_columns, state.by_column, lasso, past)
         iterate.biases[:], iterate.steps = state.bias, state.counters.steps
         return BlockLearner(iterate, plan, settings, epoch)
 

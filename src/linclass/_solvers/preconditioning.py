@@ -4,7 +4,7 @@ import numpy as np
 
 from linclass._backend import kernels_of
 from linclass._inputs.rows import Examples
-from linclass._model.iterate import Plan
+from linclass._model.iterate import BLOCK, Plan
 from linclass._model.state import Scaling, State
 from linclass._params import Settings
 from linclass._solvers.sampling import SAMPLE_ROWS, find_whitening, resist_outliers
@@ -19,6 +19,7 @@ _WIDE, _WIDE_FOR_RARE = 50, 200
 def make_plan(state: State, source: Source, settings: Settings) -> tuple[Plan, float]:
     """Give the state a new scaling, but leave its weights. Returns the plan, and the l2 in use."""
     sample, tuning = source.sample(SAMPLE_ROWS), settings.loss.tuning
+    given = bool(settings.l1 or settings.l2)
     sums = _column_sums(state, source, settings, sample)
     state.scaling = scaling = Scaling.identity(state.n_columns, settings.fit_intercept)
     sums.store(state)
@@ -32,9 +33,15 @@ def make_plan(state: State, source: Source, settings: Settings) -> tuple[Plan, f
     boosted = Scaling(np.zeros(scaling.table.shape), scaling.may_center, scaling.listed)
     boosted["center"][:], boosted["factor"][:] = scaling["center"], scaling["factor"] * boost
     # Sums in order, so that the empty columns which only dense rows keep cannot change a bit.
-    present = sums.varies if settings.fit_intercept else share > 0.0
-    norm = 1.0 + np.where(common, present, np.sqrt(share)).cumsum()[-1]
-    n_used, per_row = np.count_nonzero(share), 1.0 + share.cumsum()[-1]
+    used = sums.varies if settings.fit_intercept else share > 0.0
+    squares = np.where(common, used, np.sqrt(share))
+    norm, n_used = 1.0 + squares.cumsum()[-1], np.count_nonzero(used)
+    top_rate = tuning.top_rate / norm
+    if not settings.loss.bounded:
+        # The steps of a block's rows add up in the columns that they share, and must not diverge.
+        top_rate = min(
+            top_rate, 1.6 / (norm + (BLOCK - 1) * (1.0 + (squares * share).cumsum()[-1]))
+        )
 
     unit = 1.0 if sample.weights is None else 1.0 / np.median(sample.weights)
     total_weight = unit * source.class_totals.sum()
@@ -54,12 +61,13 @@ def make_plan(state: State, source: Source, settings: Settings) -> tuple[Plan, f
         weight_unit=float(unit),
         mean_weight=float(total_weight / source.n_rows),
         typical_norm=float(norm),
-        top_rate=float(tuning.top_rate / norm),
+        top_rate=float(top_rate),
         far_norm=float(tuning.far_norm * norm),
         largest_gain=tuning.largest_gain,
-        blocks_per_sweep=max(8, int(n_used / per_row / 8)),
+        # A strong penalty must be paid often, or the weights overshoot between sweeps.
+        blocks_per_sweep=max(1 if given else 8, int(n_used / (1.0 + share.cumsum()[-1]) / 8)),
     )
-    if not (settings.l1 or settings.l2):  # Whitening would change what they mean.
+    if not given:  # Whitening would change what the penalties mean.
         plan.whitened, plan.whitening = find_whitening(scaling, sample)
         if len(plan.whitened):
             plan.l2[plan.whitened[plan.whitening.diagonal() != 1.0]] *= 0.2

@@ -13,7 +13,8 @@ SAMPLE_ROWS = 512
 
 _FEWEST_VALUES = 8  # A median of fewer says nothing.
 _WIDEST_SCALE = 8.0  # In median absolute deviations. A normal column's is 1.5.
-_FAR = 16.0  # In such scales.
+_WILDEST_TAIL = 600.0
+_FAR = 16.0  # In the widest scales.
 
 _MOST_WHITENED = 80
 _NEAR_DUPLICATE = 0.02  # The share of a column's variance that the earlier columns leave.
@@ -47,7 +48,9 @@ def resist_outliers(scaling: Scaling, common: Array, sample: Examples) -> None:
     wild = wild[_bulk_matters(offsets[wild], scale[wild], factor[columns[wild]], sample)]
     columns, median, deviation = columns[wild], median[wild], deviation[wild]
     center[columns] = np.clip(center[columns], median - deviation, median + deviation)
-    factor[columns] = 1.0 / scale[wild]
+    # Heavy tails deserve some room. Values hundreds of deviations away are not a tail.
+    room = np.clip(_WILDEST_TAIL * deviation * factor[columns], 2.0, _WIDEST_SCALE)
+    factor[columns] = 1.0 / (room * deviation)
     scaling.list_centred()
 
 
@@ -77,16 +80,17 @@ def find_whitening(scaling: Scaling, sample: Examples) -> tuple[Indices, Floats]
     values = (values - scaling["center"][columns, None]) * scaling["factor"][columns, None]
     tame = np.abs(values).max(axis=0) < 8.0
     values = np.rint(values * (tame / _GRID)) * _GRID
-    totals, n_rows = values.sum(axis=1), max(np.count_nonzero(tame), 1)
+    totals, n_rows = values.sum(axis=1), max(int(np.count_nonzero(tame)), 1)
     covariance = (values @ values.T - totals[:, None] * (totals / n_rows)) / n_rows
     if n_rows < 2 * len(columns) or not _may_have_duplicates(covariance):
         return nothing
 
-    matrix = np.eye(len(columns))
+    assert sample.labels is not None
+    matrix, n_classes = np.eye(len(columns)), len(np.unique(sample.labels))
     for j, recipe in _residuals(covariance):
         residual = (recipe[:, None] * values).sum(axis=0, keepdims=True)
         # Chance alone explains about one row's worth for each class.
-        if _explained(residual, sample)[0] * len(sample) > 2 * len(np.unique(sample.labels)) + 2:
+        if _explained(residual, sample)[0] * len(sample) > 2 * n_classes + 2:
             # Staging pays for every column involved, so leave out those that hardly are.
             matrix[:, j] = _RESIDUAL_SCALE * np.where(np.abs(recipe) > 0.2, recipe, 0.0)
     changed = matrix != np.eye(len(columns))
