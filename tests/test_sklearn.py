@@ -27,6 +27,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError, UnsetMetadataPassedError
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.feature_selection import RFE
+from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
@@ -56,7 +57,8 @@ with warnings.catch_warnings():
     warnings.filterwarnings("ignore", message=".* does not inherit from")
     each_check = parametrize_with_checks(
         [learner() for learner in LEARNERS]
-        + [learner(n_iter=3, backend="numpy") for learner in LEARNERS],
+        + [learner(n_iter=3, backend="numpy") for learner in LEARNERS]
+        + [LogisticSGD(missing="learn")],
         expected_failed_checks=expected_failures,
     )
 
@@ -314,3 +316,28 @@ def test_the_unfitted_error_is_scikit_learns_only_once_that_is_imported():
     """)
         == ["True"] * 4
     )
+
+
+@pytest.mark.parametrize("method", ["fit", "score", "partial_fit"])
+def test_a_request_is_refused_where_scikit_learn_refuses_it(method):
+    for model in SGDClassifier(), LogisticSGD():
+        request = getattr(model, f"set_{method}_request")
+        with pytest.raises(RuntimeError, match="metadata routing is enabled"):
+            request(sample_weight=True)
+        with sklearn.config_context(enable_metadata_routing=True):
+            for alias in 3, "not an identifier":
+                with pytest.raises(ValueError, match="alias"):
+                    request(sample_weight=alias)
+            with pytest.raises(TypeError):
+                request(groups=True)
+
+
+@each_learner
+def test_a_notebook_shows_the_diagram_and_whether_it_is_fitted(learner):
+    model = learner(n_iter=3)
+    assert "<span>Not fitted</span>" in model._repr_html_()
+    html = model.fit(*make_data())._repr_html_()
+    assert "<span>Fitted</span>" in html
+    assert f"{learner.__name__}(n_iter=3)" in html or "user-set" in html
+    with sklearn.config_context(display="text"):
+        assert model._repr_html_() is None

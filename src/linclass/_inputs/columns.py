@@ -76,6 +76,8 @@ class Columns:
     @property
     def by_position(self) -> bool:
         """Is each feature the column at its own position, with only gaps after them?"""
+        if not self.added:
+            return not self.categorical
         n_later = self.n_features - self.n_declared
         return (
             not self.categorical

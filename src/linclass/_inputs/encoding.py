@@ -29,7 +29,7 @@ def encode(
     """
     if learn_gaps and hasattr(type(X), "filled"):  # A masked array.
         X = X.astype(np.float64).filled(np.nan)
-    if columns is not None and hasattr(type(X), "iloc") and X.ndim == 1 and not columns.by_position:
+    if columns and not columns.by_position and hasattr(type(X), "iloc") and X.ndim == 1:
         columns.check((1, len(X)), names_of(X.index))  # One row of a pandas table.
         X = X.to_dict()
 

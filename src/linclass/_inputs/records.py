@@ -17,9 +17,9 @@ Record: TypeAlias = Mapping[Hashable, Any]
 
 
 def as_records(X: Data) -> Sequence[Record] | None:
-    if isinstance(X, Mapping):
-        return [X]
-    return X if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping) else None
+    if isinstance(X, (list, tuple)):
+        return X if X and isinstance(X[0], Mapping) else None
+    return [X] if isinstance(X, Mapping) else None
 
 
 def read_records(records: Sequence[Record], columns: Columns, learn_gaps: bool, grow: bool) -> Rows:

@@ -72,9 +72,14 @@ def learn(
     refuse_empty(rows)
     classes = classes_after(old.classes if old else None, batch.found, batch.declared)
     examples = Examples(rows, classes.recode(batch.found, batch.labels), batch.weights)
-    same = old and session.model is old and classes is old.classes and batch.columns is old.columns
-    fits = same and rows.shape[1] == old.state.n_features
-    if fits and session.learn_examples(examples, batch.kind):
+    if (
+        old
+        and session.model is old
+        and classes is old.classes
+        and batch.columns is old.columns
+        and rows.shape[1] == old.state.n_features
+        and session.learn_examples(examples, batch.kind)
+    ):
         if examples.n_weighted:
             old.mark = old.columns.mark()
         return old, session
@@ -110,10 +115,12 @@ def _with_room(batch: Batch, old: Model | None) -> Rows:
 
     Sparse rows leave it room to spare, so that adding columns one by one takes linear time.
     """
-    rows, width = batch.rows, old.state.n_features if old else 0
-    if old and rows.sparse and rows.shape[1] > width:
-        width += width // 2
-    return widened(rows, max(width, int(rows.sparse and batch.columns.n_declared == 0)))
+    rows, columns = batch.rows, batch.columns
+    if old is None:
+        return widened(rows, 1) if columns.takes_records else rows  # The first dict may be empty.
+    if rows.sparse and rows.shape[1] > old.state.n_features:
+        return widened(rows, len(columns) + len(columns.added) // 2)
+    return widened(rows, old.state.n_features)
 
 
 def _copy_for(
