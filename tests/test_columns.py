@@ -68,14 +68,21 @@ def one_hot(rows):
     return dummies.astype(float).to_dict("list")
 
 
+@pytest.fixture(params=[0, 99], ids=["sparse", "dense"], scope="module")
+def storage(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("linclass._inputs.categories._MOST_DENSE_COLUMNS_PER_FEATURE", request.param)
+        yield
+
+
 @pytest.mark.parametrize("kind", CATEGORICALS)
 @given(st.lists(cells, min_size=1, max_size=8))
-def test_categories_are_the_dummies_of_pandas(kind, rows):
+def test_categories_are_the_dummies_of_pandas(storage, kind, rows):
     assert by_name(*encode(make_table(kind, rows), learn_gaps=True)) == one_hot(rows)
 
 
 @given(st.lists(cells, min_size=1, max_size=4), st.lists(cells, min_size=1, max_size=4), st.data())
-def test_later_levels_go_by_name_in_any_library(first, later, data):
+def test_later_levels_go_by_name_in_any_library(storage, first, later, data):
     kinds = st.sampled_from(list(CATEGORICALS))
     _, columns = encode(make_table(data.draw(kinds), first), learn_gaps=True)
     names, table = columns.column_names(), make_table(data.draw(kinds), later)

@@ -1,4 +1,4 @@
-"""Tables with categorical columns, one-hot encoded straight into CSR."""
+"""Tables with categorical columns, one-hot encoded in memory proportional to their own."""
 
 import numpy as np
 
@@ -8,6 +8,9 @@ from linclass._inputs.sparse import compressed
 from linclass._inputs.tables import Table
 from linclass._types import Array
 
+# Up to here, dense rows take little more memory than building CSR does, and train far faster.
+_MOST_DENSE_COLUMNS_PER_FEATURE = 6
+
 
 def read_categories(table: Table, columns: Columns, learn_gaps: bool, grow: bool) -> Rows:
     """A gap in a numeric feature is left as NaN."""
@@ -16,21 +19,35 @@ def read_categories(table: Table, columns: Columns, learn_gaps: bool, grow: bool
     numbers.names = tuple(str(columns.label(feature)) for feature in numeric)
     numbers.refuse_non_finite(huge_too=True, gaps_too=not learn_gaps)
 
-    # Each feature gives a row one entry at most.
-    values = np.ones(table.shape, numbers.values.dtype)
-    indices = np.empty(table.shape, np.int32)
-    values[:, : len(numeric)] = numbers.values
-    indices[:, : len(numeric)] = [columns.column((feature, VALUE), grow) for feature in numeric]
-    for place, feature in enumerate(categorical, len(numeric)):
-        indices[:, place] = _columns_of_levels(table, feature, columns, learn_gaps, grow)
+    places = [columns.column((feature, VALUE), grow) for feature in numeric]
+    hot = [_columns_of_levels(table, j, columns, learn_gaps, grow) for j in categorical]
+    is_narrow = len(columns) <= _MOST_DENSE_COLUMNS_PER_FEATURE * table.shape[1]
+    return (_dense if is_narrow else _sparse)(numbers.values, places, hot, len(columns))
 
+
+def _dense(numbers: Array, places: list[int], hot: list[Array], width: int) -> Rows:
+    matrix = np.zeros((len(numbers), width), numbers.dtype if places else np.uint8)
+    matrix[:, slice(len(places)) if places == list(range(len(places))) else places] = numbers
+    cells, starts = matrix.reshape(-1), np.arange(len(matrix)) * width
+    for column in hot:
+        cells[(starts + column)[column >= 0]] = 1
+    return Rows.dense(matrix)
+
+
+def _sparse(numbers: Array, places: list[int], hot: list[Array], width: int) -> Rows:
+    # Each feature gives a row one entry at most.
+    values = np.ones((len(numbers), len(places) + len(hot)), numbers.dtype)
+    indices = np.empty(values.shape, np.int32)
+    values[:, : len(places)], indices[:, : len(places)] = numbers, places
+    for place, column in enumerate(hot, len(places)):
+        indices[:, place] = column
     known = np.maximum.accumulate(indices, axis=1)
     if ((indices < known) & (indices >= 0)).any():  # A stream adds its levels at the end.
         order = np.argsort(indices, axis=1)
         indices, values = (np.take_along_axis(a, order, axis=1) for a in (indices, values))
     kept = (indices >= 0) & (values != 0)
     indptr = np.concatenate([[0], np.cumsum(np.count_nonzero(kept, axis=1))])
-    return compressed(values[kept], indices[kept], indptr, len(columns))
+    return compressed(values[kept], indices[kept], indptr, width)
 
 
 def _split(table: Table, columns: Columns) -> tuple[list[int], list[int]]:

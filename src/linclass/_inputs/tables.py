@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, Literal
 
 import numpy as np
@@ -80,21 +80,9 @@ class Table:
 
     def levels(self, position: int) -> tuple[list[str | None], Array]:
         """The levels that occur in a column, None for a gap, and each row's position among them."""
-        import narwhals as nw
-
-        column = self._column(position)
-        if self._is_pandas:  # It has the codes already, and narwhals would join tables for them.
-            codes, distinct = column.to_native().factorize(use_na_sentinel=False)
-            values = distinct.tolist()
-        else:
-            if column.implementation.is_pyarrow():
-                column = nw.from_native(decoded(column.to_native()), series_only=True)
-            values = column.unique().to_list() if column.null_count() < len(column) else []
-            codes = np.zeros(len(column), np.int32)
-            if values:
-                codes = column.replace_strict(values, range(len(values)), return_dtype=nw.Int32)
-            values = values or [None][: len(column)]
-        return [None if is_missing(v) else level_of(v) for v in values], np.asarray(codes)
+        factorize = _factorize_pandas if self._is_pandas else _factorize
+        values, codes = factorize(self._column(position))
+        return [None if is_missing(value) else level_of(value) for value in values], codes
 
     def cast_to_categories(self, position: int) -> str:
         """The code that makes a column categorical, for messages."""
@@ -124,31 +112,36 @@ class Table:
         return None
 
     def _numbers(self, position: int) -> Array:
-        import narwhals as nw
-
         column, dtype = self._column(position), self._dtypes[position]
         name = f"Column {self._labels[position]!r} of X"
         if dtype.is_nested():
             raise TypeError(f"{name} holds lists or records. Give each its own column.")
         if dtype.is_temporal():
             raise TypeError(f"{name} holds dates or times. Convert them to plain numbers.")
-        if dtype in (nw.Decimal, nw.Int128, nw.UInt128) or (
-            dtype == nw.Boolean and column.null_count()
-        ):
-            column = column.cast(nw.Float64)  # numpy would hold these as objects.
+        values = column_as_array(column)
+        if values.dtype.kind in "biuf":
+            return values
+        if dtype.is_numeric() or dtype.is_boolean():  # numpy has no type for it, or for its nulls.
+            import narwhals as nw
+
+            values = nw.from_native(column, series_only=True).cast(nw.Float64).to_numpy()
         cast = self.cast_to_categories(position)
         advice = f"Convert it to numbers or, if it holds categories, fit and predict with {cast}."
-        return as_real(column_as_array(column.to_native()), name, advice)
+        return as_real(values, name, advice)
 
     def _column(self, position: int) -> Any:
-        return self.frame.get_column(position if self._is_pandas else self._labels[position])
+        return self._series[position] if self._is_pandas else self._native[self._labels[position]]
+
+    @cached_property
+    def _series(self) -> list[Any]:
+        return [column for _, column in self._native.items()]
 
     @cached_property
     def _numpy_dtypes(self) -> set[np.dtype[Any]]:
         """The dtypes of a pandas table that holds only numpy's real numbers. Otherwise none."""
-        dtypes = set(self._native.dtypes.tolist()) if self._is_pandas else set()
+        dtypes = self._native.dtypes.tolist() if self._is_pandas else []
         plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
-        return dtypes if plain else set()
+        return set(dtypes) if plain else set()
 
     @cached_property
     def _dtypes(self) -> list[Any]:
@@ -164,6 +157,30 @@ class Table:
         if hasattr(type(self._native), "column_names"):  # Record batches too.
             return nw.from_arrow(self._native, backend="pyarrow")
         return nw.from_native(self._native, eager_only=True)
+
+
+def _factorize_pandas(column: Data) -> tuple[list[Any], Array]:
+    """A categorical has its codes already, where narwhals would join tables for them."""
+    if column.dtype.name != "category":
+        codes, distinct = column.factorize(use_na_sentinel=False)
+        return distinct.tolist(), codes
+    values, codes = [None, *column.dtype.categories.tolist()], column.array.codes + np.intp(1)
+    occurs = np.bincount(codes, minlength=len(values)) > 0
+    return list(compress(values, occurs)), (occurs.cumsum() - 1).take(codes)
+
+
+def _factorize(column: Data) -> tuple[list[Any], Array]:
+    import narwhals as nw
+
+    series = nw.from_native(
+        decoded(column) if hasattr(column, "type") else column, series_only=True
+    )
+    if series.null_count() == len(series):  # It may have no dtype to compare by.
+        return [None][: len(series)], np.zeros(len(series), np.int32)
+    values = series.unique().to_list()
+    return values, series.replace_strict(
+        values, range(len(values)), return_dtype=nw.Int32
+    ).to_numpy()
 
 
 def _labels_of(table: Data) -> list[str]:
