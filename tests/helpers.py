@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron
+from linclass import AdalineGD, AdalineSGD, LogisticGD, LogisticSGD, Perceptron
 
 GRADIENT_LEARNERS = [AdalineSGD, LogisticSGD]
 ONLINE_LEARNERS = [Perceptron, *GRADIENT_LEARNERS]
-LEARNERS = [*ONLINE_LEARNERS, AdalineGD]
+BATCH_LEARNERS = [AdalineGD, LogisticGD]
+LEARNERS = [*ONLINE_LEARNERS, *BATCH_LEARNERS]
 
 # Stable for every learner on a few hundred rows of make_data.
 STABLE_ETA = 1e-3

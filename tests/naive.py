@@ -6,10 +6,10 @@ Nothing here is lazy or shared with the library, whose numpy backend mirrors its
 from dataclasses import dataclass, field
 
 import numpy as np
-from helpers import assert_close, history
+from helpers import BATCH_LEARNERS, assert_close, history
 from scipy.special import expit
 
-from linclass import AdalineGD, LogisticSGD, Perceptron
+from linclass import LogisticGD, LogisticSGD, Perceptron
 
 
 @dataclass
@@ -60,7 +60,7 @@ def errors_and_losses(learner, t, z, margin, multiclass):
         rule = joint_errors if multiclass == "argmax" and t.shape[1] > 1 else one_vs_rest_errors
         errors = np.array([rule(*row, margin) for row in zip(t, z, strict=True)])
         return errors, errors.any(axis=1)
-    if learner is LogisticSGD:
+    if learner in (LogisticSGD, LogisticGD):
         return (t > 0) - expit(z), np.logaddexp(0, -t * z).sum(axis=1)
     return t - z, 0.5 * ((t - z) ** 2).sum(axis=1)
 
@@ -89,8 +89,8 @@ def fit(
     inputs[:, 0] = fit_intercept
     weight = np.ones(len(y)) if sample_weight is None else sample_weight
     if shuffle is None:
-        shuffle = learner not in (Perceptron, AdalineGD)
-    sizes = [None] if learner is AdalineGD else np.atleast_1d(batch_size)
+        shuffle = learner not in (Perceptron, *BATCH_LEARNERS)
+    sizes = [None] if learner in BATCH_LEARNERS else np.atleast_1d(batch_size)
 
     rng = np.random.RandomState(random_state)
     w = np.zeros((targets.shape[1], inputs.shape[1]))
@@ -115,13 +115,13 @@ def fit(
             errors, losses = errors_and_losses(learner, targets[batch], z, margin, multiclass)
             loss += losses.sum() if learner is Perceptron else losses @ weight[batch]
             w = w.copy()
-            w[:, 1:] *= 1 - rate * l2 * (weight.sum() if learner is AdalineGD else batch.size)
+            w[:, 1:] *= 1 - rate * l2 * (weight.sum() if learner in BATCH_LEARNERS else batch.size)
             w += rate * (errors.T * weight[batch]) @ inputs[batch]
             weights_by_step.append(w)
 
         if learner is Perceptron:
             run.history.append(loss)
-        elif learner is AdalineGD:
+        elif learner in BATCH_LEARNERS:
             run.history.append(loss + penalty * weight.sum())
         else:
             run.history.append(loss / weight.sum() + penalty)

@@ -144,7 +144,7 @@ LOSSES = dict(
             log_softmax,
             slope=lambda z: np.exp(log_softmax(z)),
             link=np.log,
-            dispersion=0.7,
+            dispersion=0.5,
         ),
     ]
 )
