@@ -17,6 +17,7 @@ from sklearn.preprocessing import OneHotEncoder, scale
 
 from linclass import AdalineGD, ConvergenceWarning, LogisticGD
 
+pytestmark = pytest.mark.filterwarnings("error:The fit has not converged")
 each_batch_learner = pytest.mark.parametrize("learner", [AdalineGD, LogisticGD])
 each_storage = pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 
@@ -170,6 +171,14 @@ class TestStopping:
         with pytest.warns(ConvergenceWarning, match="n_iter"):
             model = LogisticGD(n_iter=2).fit(X, y)
         assert (model.stop_reason_, model.n_iter_, len(model.cost_)) == ("n_iter", 2, 2)
+
+    @each_batch_learner
+    def test_epochs_past_the_optimum_change_nothing(self, learner):
+        X, y = make_data(200, 5, 3)
+        model = learner(n_iter=300).fit(X, y)
+        assert_converged(model)
+        assert len(model.cost_) == 300
+        assert_close(model.w_, learner().fit(X, y).w_, 0)
 
     @each_batch_learner
     def test_warm_start_from_the_optimum_stays_there(self, learner):

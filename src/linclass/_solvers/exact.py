@@ -62,7 +62,7 @@ class ExactSolver:
     """An epoch is one step, and its entry is the cost before it."""
 
     def __init__(self, state: State, source: Source, settings: Settings, warm: bool) -> None:
-        self.state, self.n_steps = state, 0
+        self.state, self.n_steps, self.fewest_steps = state, 0, settings.n_iter or 0
         self.n_iter = MOST_STEPS if settings.n_iter is None else settings.n_iter
         units = Units(state, source, settings, warm)
         if settings.l2 is None and len(units.outliers.columns):
@@ -87,14 +87,16 @@ class ExactSolver:
 
     @property
     def converged(self) -> bool:
-        return self.descent.converged
+        """A given `n_iter` runs out even so, though its last epochs have nothing to do."""
+        return self.descent.converged and self.n_steps >= self.fewest_steps
 
     def run(self, n_epochs: int) -> list[float]:
         costs: list[float] = []
         while len(costs) < n_epochs and not self.converged:
             costs.append(self.descent.point.cost)
-            self.descent.step()
-        self.n_steps += len(costs)
+            if not self.descent.converged:
+                self.descent.step()
+            self.n_steps += 1
         self.state.counters.steps += len(costs)
         return costs
 
