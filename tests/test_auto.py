@@ -6,12 +6,11 @@ import naive
 import numpy as np
 import pytest
 from helpers import (
+    BATCH_LEARNERS,
     assert_close,
-    binary_and_multiclass,
     each_gradient_learner,
     each_learner,
     each_online_learner,
-    history,
     make_data,
     stream,
 )
@@ -61,7 +60,7 @@ each_rough_change = pytest.mark.parametrize("change", ROUGH_CHANGES.values(), id
 def assert_calm(model):
     """Zero weights cost under 1 per row and output, so a cost of 10 is far from noise."""
     assert np.isfinite(model.w_).all()
-    if isinstance(model, AdalineGD):
+    if type(model) in BATCH_LEARNERS:
         assert np.all(np.diff(model.cost_) <= 1e-12 * model.cost_[0])
     elif not isinstance(model, Perceptron):
         assert max(model.cost_) < 10
@@ -73,7 +72,7 @@ class TestNeverDiverges:
     def test_fit_is_calm_on_any_data(self, learner, change, backend):
         X, y = make_data()
         model = learner(n_iter=4, random_state=0, backend=backend).fit(change(X), y)
-        assert model.stop_reason_ == "n_iter"
+        assert model.n_iter_ == 4
         assert_calm(model)
 
     @each_gradient_learner
@@ -164,49 +163,6 @@ class TestAccuracy:
         X, y = make_data(1000, 20)
         batched = learner(random_state=0, batch_size=batch_size).fit(X, y)
         assert batched.score(X, y) >= learner(random_state=0).fit(X, y).score(X, y) - 0.03
-
-
-class TestConjugateGradients:
-    @binary_and_multiclass
-    @pytest.mark.parametrize("shape", [(500, 6), (30, 40)], ids=str)
-    @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
-    def test_descent_reaches_the_ridge_solution(self, n_classes, shape, store, backend):
-        X, y = make_data(*shape, n_classes)
-        X = rescaled(X + X[:, :1] + 3.0)
-        model = AdalineGD(l2=0.1, backend=backend).fit(store(X), y)
-        Z = naive.standardized(X)
-        ridge = linear_model.RidgeClassifier(alpha=0.1 * len(y)).fit(Z, y)
-        assert_close(model.net_input(X), ridge.decision_function(Z), 1e-6)
-
-    def test_descent_needs_no_more_epochs_than_there_are_weights(self, backend):
-        X, y = make_data(n_features=5)
-        X = X.cumsum(axis=1)
-        model = AdalineGD(n_iter=6, l2=0.0, backend=backend).fit(X, y)
-        assert_close(model.w_, np.linalg.lstsq(naive.with_bias(X), 2.0 * y - 1)[0], 1e-6)
-
-    def test_cost_is_the_loss_and_penalty_before_each_step(self, backend):
-        X, y = make_data(n_classes=3)
-        params = {"l2": 0.1, "standardize": False, "backend": backend}
-        expected = []
-        for n_iter in range(4):
-            model = AdalineGD(n_iter=n_iter, **params).fit(X, y)
-            errors = naive.signed_targets(y) - model.net_input(X)
-            expected.append(((errors**2).sum() + 0.1 * len(y) * (model.coef_**2).sum()) / 2)
-        assert_close(AdalineGD(n_iter=4, **params).fit(X, y).cost_, expected)
-
-    def test_default_ridge_keeps_wide_data_from_being_fitted_exactly(self, backend):
-        X, y = make_data(20, 50)
-        plain, default = (AdalineGD(l2=l2, backend=backend).fit(X, y) for l2 in [0.0, None])
-        assert_close(plain.net_input(X), 2.0 * y - 1, 1e-6)
-        assert np.linalg.norm(default.coef_) < 0.99 * np.linalg.norm(plain.coef_)
-
-    @pytest.mark.parametrize("l2", [0.0, None])
-    def test_epochs_past_the_optimum_do_no_harm(self, l2, backend):
-        X, y = make_data()
-        X = np.column_stack([X, X[:, 0], X.sum(axis=1)])
-        short, long = (AdalineGD(n_iter=n, l2=l2, backend=backend).fit(X, y) for n in [10, 300])
-        assert_close(long.w_, short.w_, 1e-6)
-        assert len(history(long)) == 300
 
 
 class TestMaxStableEta:

@@ -3,6 +3,7 @@
 import itertools
 import tracemalloc
 
+import naive
 import numpy as np
 import pytest
 from helpers import assert_close, binary_and_multiclass, make_data
@@ -96,6 +97,22 @@ class TestOptimum:
         ours.fit(store(X), y)
         assert_converged(ours)
         assert_close(ours.coef_, RidgeClassifier(alpha=0.1 * len(y)).fit(X, y).coef_, 1e-4)
+
+    @binary_and_multiclass
+    def test_penalty_acts_on_the_standardized_weights(self, n_classes, backend):
+        X, y = make_data(100, 6, n_classes, density=0.5)
+        X = X * np.logspace(-8, 8, 6)
+        ours = AdalineGD(l2=0.1, multiclass="ovr", backend=backend).fit(X, y)
+        Z = naive.standardized(X)
+        assert_close(ours.net_input(X), RidgeClassifier(10.0).fit(Z, y).decision_function(Z), 1e-6)
+
+    def test_cost_is_the_loss_and_penalty_before_each_step(self, backend):
+        X, y = make_data(n_classes=3)
+        params = {"l2": 0.1, "standardize": False, "backend": backend}
+        with pytest.warns(ConvergenceWarning):
+            *fits, last = (LogisticGD(n_iter=n, **params).fit(X, y) for n in [1, 2, 3])
+        costs = [60 * log_loss(y, m.predict_proba(X)) + 3 * (m.coef_**2).sum() for m in fits]
+        assert_close(last.cost_[1:], costs)
 
     def test_joint_adaline_minimises_the_sparsemax_loss(self, backend):
         X, y = make_data(100, 3, 4)

@@ -3,6 +3,7 @@
 import naive
 import numpy as np
 from helpers import (
+    BATCH_LEARNERS,
     GRADIENT_LEARNERS,
     assert_close,
     assert_same_model,
@@ -18,7 +19,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import linclass
-from linclass import AdalineGD, Perceptron
+from linclass import Perceptron
 
 # Conjugate gradients magnify rounding, so this is wider than the textbook's 1e-9.
 ROUNDING = 1e-7
@@ -79,7 +80,7 @@ def choices_for(learner):
         "class_weight": st.sampled_from([None, {0: 1.7}, "balanced"]),
         "fit_intercept": st.sampled_from([True, False]),
     }
-    if learner is not AdalineGD:
+    if learner not in BATCH_LEARNERS:
         choices["shuffle"] = st.booleans()
         choices["average"] = st.sampled_from([None, False, True])
         choices["l1"] = st.sampled_from([0.0, 0.01])
@@ -104,7 +105,7 @@ def options(draw, learner, **fixed):
         params["l1"] = 0.0
     if params.get("pocket"):
         params["validation_fraction"] = None
-    if learner is AdalineGD and params["eta"] == "auto":
+    if learner in BATCH_LEARNERS and params["eta"] == "auto":
         params["schedule"] = "constant"
     if params["schedule"] != "invscaling":
         del params["power_t"]

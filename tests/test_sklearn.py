@@ -39,12 +39,12 @@ from sklearn.utils.estimator_checks import (
 )
 from sklearn.utils.validation import check_is_fitted
 
-from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron
+from linclass import AdalineGD, AdalineSGD, LogisticGD, LogisticSGD, Perceptron
 
 
 def expected_failures(estimator):
     failures = {"check_fit2d_predict1d": "A 1-D X is accepted as one row."}
-    if not isinstance(estimator, AdalineGD):
+    if not isinstance(estimator, AdalineGD | LogisticGD):
         for storage in ("dense", "sparse"):
             failures[f"check_sample_weight_equivalence_on_{storage}_data"] = (
                 "One step of twice the size is not two steps."
@@ -140,7 +140,7 @@ def test_tags_describe_a_classifier_of_dense_or_sparse_numbers(learner):
 
 @each_learner
 def test_only_methods_that_work_are_offered(learner):
-    assert hasattr(learner(), "partial_fit") == (learner is not AdalineGD)
+    assert hasattr(learner(), "partial_fit") == (learner not in (AdalineGD, LogisticGD))
     assert hasattr(learner(), "predict_proba") == (learner is LogisticSGD)
 
 

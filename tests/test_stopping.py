@@ -4,6 +4,7 @@ import naive
 import numpy as np
 import pytest
 from helpers import (
+    BATCH_LEARNERS,
     STABLE_ETA,
     assert_close,
     assert_same_model,
@@ -16,7 +17,7 @@ from helpers import (
 )
 from naive import assert_follows_the_rule
 
-from linclass import AdalineGD, AdalineSGD, Perceptron
+from linclass import AdalineSGD, Perceptron
 
 
 def current_rate(model):
@@ -93,7 +94,7 @@ class TestTolerance:
     @pytest.mark.parametrize("patience", [1, 4])
     def test_fit_stops_after_so_many_epochs_without_progress(self, learner, eta, patience, backend):
         X, y = make_data(30)
-        tol = 0.3 if learner is AdalineGD else 0.01
+        tol = 0.3 if learner in BATCH_LEARNERS else 0.01
         params = {"eta": eta, "n_iter": 25, "random_state": 0, "backend": backend}
         full = history(learner(**params).fit(X, y))
         model = learner(tol=tol, n_iter_no_change=patience, **params).fit(X, y)
@@ -116,7 +117,8 @@ class TestTolerance:
     @each_learner
     def test_fit_without_tol_runs_every_epoch(self, learner):
         model = learner(n_iter=100).fit([[-1.0], [1.0]], [0, 1])
-        assert (model.stop_reason_, model.n_iter_) == ("n_iter", 100)
+        assert model.n_iter_ == 100
+        assert model.stop_reason_ == ("converged" if learner in BATCH_LEARNERS else "n_iter")
 
 
 @each_learner

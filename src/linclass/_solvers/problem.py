@@ -48,6 +48,8 @@ class Problem:
         self.objective = objective_of(state, source, settings, 20)
         self.n_outputs, self.width = state.n_outputs, state.n_columns + 1
         self.weight = float(source.class_totals.sum())
+        if self.weight < 1e-150:
+            raise ValueError(f"sample_weight sums to {self.weight:g}, too little to work with.")
         # A smaller sample would hardly hold the rarest class.
         self.fewest_rows = 20 * self.weight / source.class_totals[source.class_totals > 0].min()
         self.quadratic = not self.loss.bounded
