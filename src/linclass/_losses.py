@@ -126,7 +126,7 @@ LOSSES = dict(
             sparsemax_cost,
             slope=lambda z: np.sign(sparsemax(z)),
             link=np.positive,
-            dispersion=0.15,
+            dispersion=0.25,
         ),
         _loss(
             "sigmoid",
@@ -144,7 +144,7 @@ LOSSES = dict(
             log_softmax,
             slope=lambda z: np.exp(log_softmax(z)),
             link=np.log,
-            dispersion=0.5,
+            dispersion=0.8,
         ),
     ]
 )

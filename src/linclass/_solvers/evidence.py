@@ -25,13 +25,15 @@ def choose_penalty(problem: Problem, pattern: Floats) -> tuple[float, Floats]:
     strongest = math.log2(min(max(min(n_rows / 60, n_others / 10), 0.05) ** 2, n_rows))
     powers = np.linspace(_WEAKEST, strongest, 32)
     pattern = pattern * row
+    # The quadratic overstates what the weights of unlikely classes cost, and most classes are.
+    dispersion = row * problem.loss.dispersion / math.sqrt(max(problem.n_outputs - 1, 1))
 
     power, move, stride = min(0.0, strongest), 0.0, 4.0
     weights = first_guess(problem, 2**power * pattern)
     for _ in range(_MOST_ROUNDS):
         point = QuasiNewton(problem, 2**power * pattern, weights, 1e-4).run()
         fit, complexity = _weigh(problem, point, pattern, 2**power, 2**powers)
-        wanted = _peak(powers, fit / (row * problem.loss.dispersion) - complexity) - power
+        wanted = _peak(powers, fit / dispersion - complexity) - power
         stride = abs(move) / 2 if wanted * move < 0.0 else stride
         move = min(max(wanted, -stride), stride)
         power, weights = power + move, point.weights
