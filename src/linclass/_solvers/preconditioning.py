@@ -27,14 +27,15 @@ def make_plan(state: State, source: Source, settings: Settings) -> tuple[Plan, f
     share = sums.count / sums.observed
     common = share > 0.5
     resist_outliers(scaling, common, sample)
+    share[common] = 1.0  # Once centred, they have no zeros.
 
     # A rare column is seldom stepped, so its steps are made longer.
-    boost = np.where(common | (share == 0.0), 1.0, 1.0 / np.sqrt(np.sqrt(share)))
+    boost = 1.0 / np.sqrt(np.sqrt(share + (share == 0.0)))
     boosted = Scaling(np.zeros(scaling.table.shape), scaling.may_center, scaling.listed)
     boosted["center"][:], boosted["factor"][:] = scaling["center"], scaling["factor"] * boost
     # Sums in order, so that the empty columns which only dense rows keep cannot change a bit.
     used = sums.varies if settings.fit_intercept else share > 0.0
-    squares = np.where(common, used, np.sqrt(share))
+    squares = used * np.sqrt(share)
     norm, n_used = 1.0 + squares.cumsum()[-1], np.count_nonzero(used)
     top_rate = tuning.top_rate / norm
     if not settings.loss.bounded:
@@ -65,7 +66,9 @@ def make_plan(state: State, source: Source, settings: Settings) -> tuple[Plan, f
         far_norm=float(tuning.far_norm * norm),
         largest_gain=tuning.largest_gain,
         # A strong penalty must be paid often, or the weights overshoot between sweeps.
-        blocks_per_sweep=max(1 if given else 8, int(n_used / (1.0 + share.cumsum()[-1]) / 8)),
+        blocks_per_sweep=max(
+            1 if given else 8, int(n_used / (1.0 + (used * share).cumsum()[-1]) / 8)
+        ),
     )
     if not given:  # Whitening would change what the penalties mean.
         plan.whitened, plan.whitening = find_whitening(scaling, sample)

@@ -17,7 +17,7 @@ _WILDEST_TAIL = 600.0
 _FAR = 16.0  # In the widest scales.
 
 _MOST_WHITENED = 80
-_NEAR_DUPLICATE = 0.02  # The share of a column's variance that the earlier columns leave.
+_NEAR_DUPLICATE = 0.003  # The share of a column's variance that the earlier columns leave.
 _EXACT_DUPLICATE = 2e-11
 # Products of 512 pairs of multiples of this, all under 8, add up exactly in any order.
 _GRID = 2.0**-19
