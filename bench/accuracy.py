@@ -16,7 +16,8 @@ from bench.report import Figure, Lead, LossRatio, SpeedUp, Table, mean_ratios, p
 from bench.timing import race, timed
 from linclass import AdalineGD, LogisticGD
 
-LEARNERS = {peers.label(learner): learner for learner in [*peers.ONLINE, AdalineGD, LogisticGD]}
+BATCH = [AdalineGD, LogisticGD]
+LEARNERS = {peers.label(learner): learner for learner in peers.ONLINE + BATCH}
 PEER = "`LogisticRegression`"
 
 
@@ -97,8 +98,9 @@ def summarize_time(scale, rows):
     }
 
 
-def fashion_mnist(scale):
-    (X, y), (X_test, y_test) = data.fashion_mnist(scale), data.fashion_mnist(scale, "t10k")
+def fashion_mnist(share, scale):
+    X, y = data.fashion_mnist(share * scale)
+    X_test, y_test = data.fashion_mnist(scale, "t10k")
     peer = make_pipeline(StandardScaler(), LogisticRegression())
     return peer, X.astype(np.float32), X_test.astype(np.float32), y, y_test
 
@@ -159,11 +161,16 @@ def tables(args):
         "Images and text",
         f"""One default fit each. Fashion-MNIST is float32 and has its own test set; {PEER} gets it
         standardized. WordNet is split 80:20; {PEER} gets only the columns that occur, and `C=10` to
-        suit rows of unit length. On both it stops at its default of 100 iterations.""",
+        suit rows of unit length. On both it stops at its default of 100 iterations. The batch
+        learners, which converge fully, are slow on the images, and get a fifth of them.""",
         {
-            f"{name}, {label}": partial(large, learner, load, args)
-            for name, load in {"Fashion-MNIST": fashion_mnist, "WordNet": wordnet}.items()
-            for label, learner in LEARNERS.items()
+            f"{name}, {peers.label(learner)}": partial(large, learner, load, args)
+            for name, load, learners in [
+                ("Fashion-MNIST", partial(fashion_mnist, 1), peers.ONLINE),
+                ("A fifth of Fashion-MNIST", partial(fashion_mnist, 0.2), BATCH),
+                ("WordNet", wordnet, LEARNERS.values()),
+            ]
+            for learner in learners
         },
         corner="Fit",
     )

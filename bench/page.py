@@ -45,4 +45,6 @@ def replace(page, name, text):
 def write(page, suite, tables):
     replace(page, "machine", machine())
     replace(page, suite, "\n\n".join(map(str, tables)))
-    replace(page, f"{suite}: peers", "\n".join(item for t in tables for item in t.defeats()))
+    lists = {table.title: "\n".join(table.defeats()) for table in tables}
+    defeats = (f"**{title}**\n\n{items}" for title, items in lists.items() if items)
+    replace(page, f"{suite}: peers", "\n\n".join(defeats))

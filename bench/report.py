@@ -177,5 +177,4 @@ class Table:
                 if defeat
             ]
             if lost:
-                item = f"- {self.title}, {name}: {'; '.join(lost)}."
-                yield paragraph(item, subsequent_indent="  ")
+                yield paragraph(f"- {name}: {'; '.join(lost)}.", subsequent_indent="  ")

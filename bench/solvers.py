@@ -110,7 +110,7 @@ def ladders(X, y):
         "`LogisticGD`": by_epochs(lambda n: LogisticGD(n_iter=n, l2=l2, random_state=0)),
         "scikit-learn's averaged SGD": by_epochs(lambda n: averaged(max_iter=n)),
     } | {
-        name: (partial(prepare, X, y, l2), TOLERANCES[1:6])
+        name: (partial(prepare, X, y, l2), TOLERANCES[:6])
         for name, prepare in (exact.PEERS | {"Snap ML": exact.snap_ml}).items()
     }
 

@@ -163,7 +163,7 @@ def test_only_rows_that_a_peer_wins_are_listed(bench):
     results = bench.report.Table("Fits", "", {name: row.copy for name, row in rows.items()})
     results.measure()
     assert list(results.defeats()) == [
-        "- Fits, two: river is 1.50 times as fast; glum is 2.0 points more accurate (`Perceptron`)."
+        "- two: river is 1.50 times as fast; glum is 2.0 points more accurate (`Perceptron`)."
     ]
 
 
