@@ -6,11 +6,13 @@ from pathlib import Path
 
 import linclass
 import linclass.dask
+import linclass.onnx
 import linclass.plot
-from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron
+import linclass.river
+from linclass import AdalineGD, AdalineSGD, LogisticGD, LogisticSGD, Perceptron
 
 PAGE = Path(__file__).with_name("api.md")
-ESTIMATORS = [Perceptron, AdalineGD, AdalineSGD, LogisticSGD]
+ESTIMATORS = [Perceptron, AdalineGD, AdalineSGD, LogisticGD, LogisticSGD]
 SECTION = re.compile(r"^(\w+)\n-{3,}\n", re.MULTILINE)
 ENTRY = re.compile(r"^(\S.*)((?:\n +.*)*)", re.MULTILINE)
 
@@ -66,8 +68,8 @@ def members(kind):
     for estimator in ESTIMATORS:
         for name, member in inspect.getmembers(estimator, lambda member: isinstance(member, kind)):
             if not name.startswith("_"):
-                found.setdefault((name, member), []).append(estimator)
-    return sorted(found.items(), key=lambda item: item[0][0])
+                found.setdefault((name, member.__doc__), (member, []))[1].append(estimator)
+    return [((name, member), owners) for (name, _), (member, owners) in sorted(found.items())]
 
 
 def page():
@@ -85,11 +87,13 @@ def page():
     parts.append("## Methods")
     for (name, method), owners in members(type(page)):
         parts += filter(None, [describe(name, method), only(owners).strip()])
-    for module in (linclass, linclass.plot, linclass.dask):
+    for module in (linclass, linclass.plot, linclass.dask, linclass.river, linclass.onnx):
         parts.append(f"## `{module.__name__}`")
         for name in module.__all__:
             member = getattr(module, name)
             if inspect.isfunction(member):
+                parts.append(describe(name, member))
+            elif not issubclass(member, Exception) and member not in ESTIMATORS:
                 parts.append(describe(name, member))
             elif member not in ESTIMATORS:
                 parts += [f"### `{name}`, a `{member.__base__.__name__}`", inspect.getdoc(member)]
