@@ -15,6 +15,8 @@ LEARNERS = [*ONLINE_LEARNERS, *BATCH_LEARNERS]
 
 # Stable for every learner on a few hundred rows of make_data.
 STABLE_ETA = 1e-3
+# The rounding of an automatic online fit.
+FLOAT32 = 1e-4
 
 each_learner = pytest.mark.parametrize("learner", LEARNERS)
 each_online_learner = pytest.mark.parametrize("learner", ONLINE_LEARNERS)

@@ -26,10 +26,10 @@ class TestDefaults:
     @pytest.mark.parametrize(
         ("learner", "defaults"),
         [
-            (Perceptron, {"eta": "auto", "n_iter": 10, "random_state": 1}),
-            (AdalineGD, {"eta": "auto", "n_iter": 50, "random_state": 1}),
-            (AdalineSGD, {"eta": "auto", "n_iter": 10, "shuffle": True, "random_state": None}),
-            (LogisticSGD, {"eta": "auto", "n_iter": 10, "shuffle": True, "random_state": None}),
+            (Perceptron, {"eta": "auto", "n_iter": None, "random_state": 1}),
+            (AdalineGD, {"eta": "auto", "n_iter": None, "random_state": 1}),
+            (AdalineSGD, {"eta": "auto", "n_iter": None, "shuffle": True, "random_state": None}),
+            (LogisticSGD, {"eta": "auto", "n_iter": None, "shuffle": True, "random_state": None}),
         ],
     )
     def test_positional_parameters_are_the_textbook_ones(self, learner, defaults):
@@ -43,16 +43,16 @@ class TestDefaults:
     @pytest.mark.parametrize(
         ("learner", "given", "implied"),
         [
-            (Perceptron, {}, {"shuffle": True, "average": True, "l2": 0.0}),
+            (Perceptron, {}, {"shuffle": True, "average": True, "margin": 2.0}),
             (Perceptron, {"pocket": True}, {"average": False}),
-            (AdalineSGD, {}, {"average": True, "l2": 0.0}),
-            (AdalineSGD, {"l1": 0.01}, {"average": False}),
-            (LogisticSGD, {}, {"average": True, "l2": 0.0}),
+            (AdalineSGD, {}, {"average": True, "multiclass": "sparsemax"}),
+            (AdalineSGD, {"l1": 0.01}, {"average": True}),
+            (LogisticSGD, {}, {"average": True, "multiclass": "softmax"}),
             (AdalineGD, {}, {}),
         ],
     )
     def test_automatic_eta_makes_the_documented_choices(self, learner, given, implied, backend):
-        X, y = make_data()
+        X, y = make_data(n_classes=3)
         given = given | {"n_iter": 3, "random_state": 0, "backend": backend}
         explicit = learner(standardize=True, init="zeros", **given, **implied)
         assert_same_model(learner(**given).fit(X, y), explicit.fit(X, y), tolerance=0)
@@ -60,7 +60,6 @@ class TestDefaults:
     @pytest.mark.parametrize(
         "choice",
         [
-            {"standardize": False},
             {"init": "normal"},
             {"shuffle": False},
             {"average": False},
@@ -188,6 +187,13 @@ class TestHistory:
         assert len(history(model)) == 5
         assert model.samples_seen_ == [60, 120, 145, 170, 180]
         assert model.n_iter_ == 1
+
+    @each_online_learner
+    def test_editing_a_history_does_not_reach_the_model(self, learner):
+        model = learner(n_iter=3).fit(*make_data())
+        history(model).clear()
+        model.samples_seen_.clear()
+        assert len(history(pickled(model))) == len(model.samples_seen_) == 3
 
     @each_learner
     def test_refit_leaves_an_earlier_history_alone(self, learner):
@@ -356,13 +362,14 @@ class TestRandomness:
         assert generator.random() == make_generator(0).random()
 
     @each_kind_of_eta
-    def test_no_seed_gives_a_new_model_and_leaves_global_state_alone(self, eta, backend):
-        X, y = make_data()
-        global_generator = np.random.get_bit_generator()
-        before = pickled(global_generator)
-        model = AdalineSGD(eta=eta, n_iter=2, random_state=None, backend=backend)
-        assert not np.array_equal(model.fit(X, y).w_, model.fit(X, y).w_)
-        np.testing.assert_equal(global_generator.state, before.state)
+    def test_no_seed_draws_one_from_the_global_generator(self, eta, backend):
+        X, y = make_data(200)
+        model, runs = AdalineSGD(eta=eta, n_iter=2, random_state=None, backend=backend), []
+        for _ in range(2):
+            np.random.seed(7)  # noqa: NPY002
+            runs.append([model.fit(X, y).w_, model.fit(X, y).w_])
+        assert not np.array_equal(*runs[0])
+        assert_array_equal(*runs)
 
 
 class TestSubclasses:

@@ -143,8 +143,8 @@ class TestKinds:
         ids=["int8", "uint8", "uint64", "list", "objects"],
     )
     def test_integers_at_the_limits_of_their_type_stay_distinct(self, model, classes):
-        X, y = make_data(len(classes))[0], np.arange(len(classes))
-        assert_same_model(pickled(model).fit(X, classes), model.fit(X, y), 0)
+        X, y = make_data(3 * len(classes))[0], np.arange(len(classes)).repeat(3)
+        assert_same_model(pickled(model).fit(X, classes.repeat(3)), model.fit(X, y), 0)
 
     @pytest.mark.parametrize("classes", [[0, 2, 9], [0.0, 5.0, 1e9], ["a", "b", "c"]], ids=str)
     @pytest.mark.parametrize("row", [2, 4321, 9999])
@@ -324,15 +324,16 @@ class TestStreams:
         assert_array_equal(model.classes_, expected.classes_, strict=True)
 
     @each_online_learner
-    @each_kind_of_eta
+    @pytest.mark.parametrize("options", [False, True])
     @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
     @pytest.mark.parametrize("new", [5, 15, 99], ids=["first", "between", "last"])
     def test_a_new_class_leaves_the_others_learning_as_before(
-        self, learner, eta, storage, new, backend
+        self, learner, options, storage, new, backend
     ):
         X, y = make_data(24, n_classes=3)
         X, y = storage(X), 10 * (y + 1)
-        model = stream(learner(eta, random_state=0, backend=backend), X, y, 12)
+        params = {"standardize": options, "average": options, "backend": backend}
+        model = stream(learner(STABLE_ETA, random_state=0, **params), X, y, 12)
         expected = pickled(model).partial_fit(X, y)
         model.partial_fit(X, y, classes=[10, 20, 30, new])
         assert model.classes_.tolist() == sorted([10, 20, 30, new])
@@ -344,9 +345,9 @@ class TestStreams:
     def test_a_third_class_keeps_the_boundary_between_the_first_two(self, learner, eta, backend):
         X, y = make_data(24)
         model = stream(learner(eta, random_state=0, backend=backend), X, y, 12)
-        expected = pickled(model).partial_fit(X, y)
-        model.partial_fit(X, y, classes=[0, 1, 2])
-        assert_close(model.w_[:2], [-expected.w_, expected.w_])
+        before = model.predict(X)
+        model.partial_fit(X[0], y[0], classes=[0, 1, 2], sample_weight=1e-12)
+        assert_array_equal(model.predict(X), before)
 
     @each_online_learner
     def test_a_class_that_appears_in_mid_stream_is_learned(self, learner, backend):

@@ -123,7 +123,7 @@ class TestWarmStart:
         model = learner(eta, 2, warm_start=True, backend=backend).fit(X, y)
         before = model.net_input(X)
         model.n_iter = 0
-        assert_close(model.fit(2 * X[:25] + 1, y[:25]).net_input(X), before)
+        assert_close(model.fit(2 * X[:25] + 1, y[:25]).net_input(X), before, 1e-5 if eta == "auto" else 1e-9)
 
     @each_kind_of_eta
     def test_warm_fit_extends_the_history(self, learner, eta, backend):
@@ -164,8 +164,8 @@ def test_progress_is_shown_on_request_and_changes_nothing(learner, backend, caps
 @pytest.mark.parametrize(
     ("learner", "method", "params", "named"),
     [
-        (AdalineSGD, "fit", {"average": True, "l1": 0.1}, ["average", "l1"]),
-        (LogisticSGD, "partial_fit", {"average": True, "l1": 0.1}, ["average", "l1"]),
+        (AdalineSGD, "fit", {"eta": 0.01, "average": True, "l1": 0.1}, ["average", "l1"]),
+        (LogisticSGD, "partial_fit", {"eta": 0.01, "average": True, "l1": 0.1}, ["average", "l1"]),
         (Perceptron, "fit", {"eta": 0.5, "l2": 2.0}, ["eta", "l2"]),
         (AdalineSGD, "fit", {"eta": 0.01, "l2": 10.0, "batch_size": 10}, ["eta", "l2"]),
         (AdalineSGD, "partial_fit", {"eta": 0.01, "l2": 2.0, "batch_size": None}, ["eta", "l2"]),

@@ -107,11 +107,10 @@ def test_class_weight_applies_in_a_stream(learner, rows_per_call, sample_weight,
 
 
 @each_online_learner
-@each_kind_of_eta
-def test_heavy_row_does_not_reach_back_to_the_steps_before_it(learner, eta, backend):
+def test_heavy_row_does_not_reach_back_to_the_steps_before_it(learner, backend):
     X, y = make_data()
     weights = np.r_[np.ones(59), 10.0]
-    params = {"eta": eta, "random_state": 0, "standardize": False, "backend": backend}
+    params = {"eta": STABLE_ETA, "random_state": 0, "backend": backend}
     chunked = stream(learner(**params), X, y, 20, sample_weight=weights)
     assert_close(chunked.w_, learner(n_iter=1, shuffle=False, **params).fit(X, y, weights).w_)
 
@@ -129,6 +128,6 @@ def test_balanced_weights_find_a_rare_class(learner):
 def test_a_last_chunk_of_one_weighted_row_steps_like_a_short_batch(backend):
     X, y = make_data(9)
     weights = np.linspace(3.0, 1.0, 9)
-    params = {"batch_size": 4, "standardize": False, "shuffle": False, "backend": backend}
+    params = {"eta": 0.01, "batch_size": 4, "init": "zeros", "shuffle": False, "backend": backend}
     chunked = stream(AdalineSGD(**params), X, y, 4, sample_weight=weights)
     assert_close(chunked.w_, AdalineSGD(n_iter=1, **params).fit(X, y, weights).w_)

@@ -5,6 +5,7 @@ Never rewrite the files. To add those of a new version: python tests/test_saved_
 
 import json
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,10 @@ def test_a_model_of_any_version_opens_whole(version, name, suffix):
     facts, expected = describe(model), json.loads(path.with_suffix(".json").read_text())
     for key in {"w", "w_next"} & expected.keys():
         assert facts.pop(key) == pytest.approx(expected.pop(key), rel=1e-10)
+    if version == 1:  # Its defaults are no longer the defaults, so they show.
+        assert model.multiclass == "ovr"
+        kept = re.sub(r"(multiclass='ovr'|margin=0.0|n_iter=10)(, )?", "", facts["repr"])
+        facts["repr"] = kept.replace(", )", ")")
     assert facts == expected
 
 

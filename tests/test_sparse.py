@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import (
+    FLOAT32,
     STABLE_ETA,
     assert_close,
     assert_same_model,
@@ -121,8 +122,8 @@ class TestAccepted:
         model, expected = (
             learner(n_iter=2, random_state=0, backend=backend).fit(rows, y) for rows in (form(X), X)
         )
-        assert_same_model(model, expected)
-        assert_close(model.net_input(form(X)), expected.net_input(X))
+        assert_same_model(model, expected, FLOAT32)
+        assert_close(model.net_input(form(X)), expected.net_input(X), FLOAT32)
         assert_array_equal(model.predict(form(X)), expected.predict(X), strict=True)
 
     @pytest.mark.parametrize("form", CSR_FORMS.values(), ids=CSR_FORMS)
@@ -140,7 +141,7 @@ class TestAccepted:
     def test_bools_are_zeros_and_ones(self, model):
         X, y = counts()
         expected = pickled(model).fit(X > 0, y)
-        assert_same_model(model.fit(sparse.csr_array(X > 0), y), expected)
+        assert_same_model(model.fit(sparse.csr_array(X > 0), y), expected, FLOAT32)
 
     @pytest.mark.parametrize("eta", [1.0, 0.5, "auto"])
     def test_the_bias_learns_as_fast_as_on_dense_rows(self, eta, backend):

@@ -93,9 +93,9 @@ class TestTolerance:
     @each_kind_of_eta
     @pytest.mark.parametrize("patience", [1, 4])
     def test_fit_stops_after_so_many_epochs_without_progress(self, learner, eta, patience, backend):
-        X, y = make_data(30)
+        X, y = make_data(30, noise=3.0)
         tol = 0.3 if learner in BATCH_LEARNERS else 0.01
-        params = {"eta": eta, "n_iter": 25, "random_state": 0, "backend": backend}
+        params = {"eta": eta, "n_iter": 60, "random_state": 0, "backend": backend}
         full = history(learner(**params).fit(X, y))
         model = learner(tol=tol, n_iter_no_change=patience, **params).fit(X, y)
         assert model.stop_reason_ == "converged"
@@ -113,6 +113,13 @@ class TestTolerance:
         model = Perceptron(0.1, 200, tol=tol, backend=backend).fit(X, y)
         assert model.stop_reason_ == "converged"
         assert model.n_iter_ < 200
+
+    @pytest.mark.parametrize("eta", [0.1, "auto"])
+    @pytest.mark.parametrize("seed", range(10))
+    def test_perceptron_does_not_converge_with_separable_rows_wrong(self, eta, seed):
+        X, y = make_data(200, 4, 2 + seed % 2, noise=0.0, seed=seed)
+        model = Perceptron(eta, 1000, tol=1e-3, multiclass="argmax").fit(X, y)
+        assert model.stop_reason_ == "n_iter" or model.score(X, y) == 1.0
 
     @each_learner
     def test_fit_without_tol_runs_every_epoch(self, learner):
@@ -147,6 +154,12 @@ class TestValidation:
         assert model.stop_reason_ == "converged"
         assert model.n_iter_ == best + 5 == len(model.validation_scores_)
         assert_close(model.w_, learner(n_iter=best, **params).fit(X, y).w_)
+
+    def test_only_rows_with_weight_are_held_out(self, learner):
+        X, y = make_data(40)
+        for seed in range(10):
+            model = learner(n_iter=2, random_state=seed, validation_fraction=0.1)
+            assert model.fit(X, y, np.arange(40) < 10).samples_seen_ == [9, 18]
 
     def test_validation_alone_stops_a_fit(self, learner):
         model = learner(n_iter=200, random_state=0, validation_fraction=0.3).fit(*make_data())

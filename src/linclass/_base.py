@@ -239,10 +239,7 @@ class LinearClassifier(Estimator):
 
     @property
     def stop_reason_(self) -> str | None:
-        """Why the last `fit` ended: "n_iter", "converged", "stalled" or "diverged". None before any.
-
-        "stalled" is a perceptron that `tol` stopped with training rows still wrong.
-        """
+        """Why the last `fit` ended: "n_iter", "converged" or "diverged". None before any."""
         return self._model.stop_reason
 
     @property

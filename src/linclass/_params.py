@@ -115,7 +115,8 @@ class Settings:
         optional(SIZE),
         "Stop `fit` once `n_iter_no_change` epochs in a row fail to beat the best by more than "
         "this, and keep the best weights. It is in the units of `cost_` or `errors_`, or of "
-        "accuracy with `validation_fraction`.",
+        "accuracy with `validation_fraction`. A perceptron goes on while it can still separate "
+        "the rows.",
     )
     n_iter_no_change: int = _option(
         5, count(1), "The epochs without progress that count as a stall."

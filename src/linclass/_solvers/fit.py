@@ -52,6 +52,7 @@ def fit(settings: Settings, warm: Model | None, source: Source) -> Model:
     settings = settings.for_classes(len(classes))
     randomness = Randomness(settings, warm.generator if warm else None)
     check_memory(classes.n_outputs, source.outline.shape[1])
+    warn_if_mostly_distinct(len(source.found), len(source.outline))
     model, pocketed = _starting_model(settings, warm, classes, source, randomness)
     _prepare(source, model, settings, randomness)
     stopping = EarlyStopping(model, source, settings, pocketed)
@@ -98,7 +99,6 @@ def _classes(warm: Model | None, source: Source) -> Classes:
             f"y holds only one class, {source.found.tolist()[0]!r}, and fit needs at least two. "
             "A stream can start with one: use partial_fit."
         )
-    warn_if_mostly_distinct(len(source.found), len(source.outline))
     if warm is None:
         return Classes(source.found)
     return classes_after(warm.classes, source.found, None)
@@ -173,13 +173,13 @@ def _refuse_non_finite(examples: Examples, huge_too: bool) -> int:
 
 def _run_epochs(model: Model, solver: Solver, stopping: EarlyStopping, n_rows: int) -> None:
     settings, counters = stopping.settings, model.state.counters
-    model.n_iter, model.stop_reason, start = 0, "n_iter", int(counters.rows)
+    model.n_iter, start = 0, int(counters.rows)
     with (
         _progress_bar(solver.n_iter, n_rows, settings)
         if settings.verbose
         else nullcontext() as show
     ):
-        while model.n_iter < solver.n_iter and model.stop_reason == "n_iter":
+        while model.n_iter < solver.n_iter:
             entries = solver.run(1 if show or stopping.watches else solver.n_iter - model.n_iter)
             seen = [start + (model.n_iter + i + 1) * n_rows for i in range(len(entries))]
             model.history, counters.rows = model.history.extended(entries, seen), seen[-1]
@@ -188,8 +188,11 @@ def _run_epochs(model: Model, solver: Solver, stopping: EarlyStopping, n_rows: i
                 show(entries[-1])
             if stopping.keeps_best:
                 solver.store()
-            if (stopping.watches and stopping.has_stalled(entries[-1])) or solver.converged:
-                model.stop_reason = "converged"
+            if stopping.watches and stopping.has_stalled(entries[-1]):
+                break
+            if solver.converged and settings.n_iter is None:
+                break
+    model.stop_reason = "converged" if solver.converged or stopping.stopped else "n_iter"
     solver.store()
     if solver.finish():
         model.stop_reason = "diverged"

@@ -1,15 +1,19 @@
 """Judging each epoch: when to slow down, when to stop, and which weights to keep."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
+from linclass._losses import LOSSES
 from linclass._model.model import Model
 from linclass._model.state import State
 from linclass._params import Settings
 from linclass._prediction import Predictor, accuracy, wrong_and_right
+from linclass._solvers.exact import ExactSolver
 from linclass._solvers.source import Source
 
+_STEPS_TO_SEPARATE = 40
 _SLOWDOWN = 5.0
 _SLOWEST = 1e-4  # An adaptive fit that stalls below this share of its first rate has converged.
 
@@ -25,7 +29,7 @@ class EarlyStopping:
         self.may_stop = validates or settings.tol is not None
         self.keeps_best = self.may_stop or settings.pocket
         self.watches = self.keeps_best or settings.schedule == "adaptive"
-        self.best = pocketed
+        self.best, self.stopped = pocketed, False
         self.best_badness = -self._accuracy(pocketed) if pocketed else math.inf
         if self.may_stop:
             model.best_cost, model.n_stalls = math.inf, 0
@@ -55,7 +59,34 @@ class EarlyStopping:
             counters.slowdown /= _SLOWDOWN
             model.n_stalls = 0
             return False
-        return self.may_stop
+        self.stopped = self.may_stop and not self._perceptron_will_converge()
+        return self.stopped
+
+    def _perceptron_will_converge(self) -> bool:
+        """Its count of mistakes stalls by chance, long before it has separated what it can."""
+        if self.settings.loss.smooth or self.settings.validation_fraction:
+            return False
+        assert self.best
+        if self._accuracy(self.best) == 1.0:
+            return False
+        if self._accuracy(self.model.state) == 1.0:
+            self.best = self.model.state.copy()
+            return False
+        return self._is_separable
+
+    @cached_property
+    def _is_separable(self) -> bool:
+        """If so, logistic regression with no penalty gets every row right."""
+        like, loss = self.model.state, "softmax" if self.settings.loss.joint else "sigmoid"
+        state = State.zeros(like.n_outputs, like.n_features, like.by_column, False, like.columns)
+        settings = self.settings.with_(
+            online=False, automatic=True, loss=LOSSES[loss], l1=0.0, l2=0.0, init="zeros",
+            standardize=False, n_iter=None,
+        )  # fmt: skip
+        solver = ExactSolver(state, self.source, settings, False)
+        solver.run(_STEPS_TO_SEPARATE)
+        solver.store()
+        return self._accuracy(state) == 1.0
 
     def finish(self) -> None:
         model, settings = self.model, self.settings
@@ -63,7 +94,3 @@ class EarlyStopping:
             model.latest, latest = model.state if settings.pocket else None, model.state
             model.state = self.best.copy()
             model.state.counters.carry_schedule(latest.counters)
-        # A count of mistakes can stall by chance, long before a perceptron has converged.
-        by_mistakes = not (settings.loss.smooth or settings.validation_fraction)
-        if model.stop_reason == "converged" and by_mistakes and self._accuracy(model.state) < 1.0:
-            model.stop_reason = "stalled"
