@@ -138,10 +138,10 @@ class TestBoundaries:
         assert model.predict([[4.5], [5.5]]).tolist() == [False, True]
 
     @given(seed=st.integers(0, 10_000), n_features=st.integers(1, 6))
-    def test_perceptron_separates_rows_that_a_gap_divides(self, seed, n_features):
-        X = np.random.default_rng(seed).normal(size=(120, n_features))
+    def test_perceptron_separates_rows_that_a_thin_gap_divides(self, seed, n_features):
+        X = np.random.default_rng(seed).normal(size=(100, n_features))
         distance = X.sum(axis=1) / n_features**0.5 - 0.4
-        X, y = X[abs(distance) > 0.1], distance[abs(distance) > 0.1] > 0
+        X, y = X[abs(distance) > 0.02], distance[abs(distance) > 0.02] > 0
         assert Perceptron(random_state=seed).fit(X, y).score(X, y) == 1
 
     def test_perceptron_ranks_a_rare_class_that_it_never_predicts(self, rng):
@@ -176,6 +176,17 @@ class TestRoughColumns:
         y, best = labelled(X - [0.3, 0], [6.0, 2.0], rng)
         X[:2000:100, 0] = SENTINEL
         assert held_out(learner(random_state=0), store(X), y) >= best - 0.02
+
+    def test_recurring_sentinels_in_a_useless_column(self, learner, rng):
+        X = rng.normal(size=(6000, 4))
+        y, best = labelled(X, self.COEF, rng)
+        X[rng.random(len(X)) < 0.15, 3] = SENTINEL
+        assert held_out(learner(random_state=0), X, y) >= best - 0.015
+
+    def test_column_that_is_tiny_unless_it_matters(self, learner, rng):
+        y = rng.random(3000) < 0.2
+        X = np.column_stack([np.where(y, 0.9, 1e-6 * rng.random(3000)), rng.normal(size=(3000, 5))])
+        assert held_out(learner(random_state=0), X, y) == 1
 
     def test_heavy_tails(self, learner, rng):
         X = rng.lognormal(sigma=2, size=(6000, 4))

@@ -1,7 +1,7 @@
 """The epochs of an online learner's `fit`."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -22,6 +22,8 @@ from linclass._solvers.scaling import standardize
 from linclass._solvers.source import Source
 from linclass._threads import PIECE_OF_WORK, Watch, run_all
 from linclass._types import Floats, Indices
+
+_FEW_MISTAKES = 10
 
 
 @dataclass(slots=True)
@@ -107,6 +109,15 @@ class BlockLearner:
     def assign(self, coef: Floats) -> None:
         self.iterate.weights[:2] = self.plan.precondition(coef)
 
+    def plain_perceptron(self) -> "BlockLearner":
+        """It starts from the average, and with no margin or penalty only mistakes move it."""
+        plan, by_column = replace(self.plan, l2=np.zeros_like(self.plan.l2)), self.iterate.by_column
+        weights, biases = self.iterate.weights[1], self.iterate.biases[1]
+        iterate = Iterate.zeros(len(biases), len(plan.l2), by_column, False, 1.0)
+        iterate.weights[:], iterate.biases[:], iterate.slowdown = weights, biases, 0.25
+        settings = self.settings.with_(margin=0.0, average=False, shuffle=False, power=0.0)
+        return BlockLearner(iterate, plan, settings, self.epoch)
+
     def learn(self, examples: Examples, randomness: Randomness, n_epochs: int) -> list[Tally]:
         settings, tallies = self.settings, list[Tally]()
         while len(tallies) < n_epochs:
@@ -139,7 +150,7 @@ class BlockLearner:
 class OnlineSolver:
     """Has the source take a learner through its rows."""
 
-    converged = False
+    converged, last_entry = False, math.inf
 
     def __init__(
         self, model: Model, source: Source, settings: Settings, randomness: Randomness, warm: bool
@@ -164,13 +175,32 @@ class OnlineSolver:
             self.learner.iterate.slowdown = self.state.counters.slowdown
         tallies = self.source.train(self.learner, self.randomness, n_epochs)
         self.diverged |= any(tally.diverged for tally in tallies)
-        return [tally.entry(self.settings.loss.smooth) for tally in tallies]
+        entries = [tally.entry(self.settings.loss.smooth) for tally in tallies]
+        self.last_entry = entries[-1]
+        return entries
 
     def store(self) -> None:
         self.learner.store(self.state)
 
     def finish(self) -> bool:
+        settings = self.settings
+        perceptron = settings.average and not (settings.loss.smooth or settings.l1 or settings.l2)
+        few = _FEW_MISTAKES if settings.n_iter is None else 0
+        if isinstance(self.learner, BlockLearner) and perceptron and self.last_entry <= few:
+            self._separate(self.learner.plain_perceptron())
         return self.diverged
+
+    def _separate(self, learner: BlockLearner) -> None:
+        """A soft margin may give up rows that a boundary nearby gets right. Look for that one."""
+        spent = 0
+        while spent <= self.n_iter:
+            tallies = self.source.train(learner, self.randomness, spent + 1)
+            if tallies[-1].entry(False) == 0:
+                if spent:  # Else the average was right already.
+                    learner.iterate.steps = self.state.counters.steps
+                    learner.store(self.state)
+                return
+            spent += len(tallies)
 
     def stable_eta(self) -> float:
         return float(min(self.source.total(stable_eta, self.state, self.settings, 0)))

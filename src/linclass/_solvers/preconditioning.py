@@ -10,16 +10,70 @@ from linclass._params import Settings
 from linclass._solvers.sampling import SAMPLE_ROWS, find_whitening, resist_outliers
 from linclass._solvers.scaling import ColumnSums
 from linclass._solvers.source import Source
+from linclass._types import Array, Floats
 
 # The default penalty is at full strength from this many columns on, for columns that are mostly
 # non-zero and for the rest.
 _WIDE, _WIDE_FOR_RARE = 50, 200
+_RESIDUAL_PENALTY = 0.2  # A whitened column has a small scale, so it needs a large weight.
+_STRONGEST = 1e20  # Within single precision.
 
 
 def make_plan(state: State, source: Source, settings: Settings) -> tuple[Plan, float]:
     """Give the state a new scaling, but leave its weights. Returns the plan, and the l2 in use."""
     sample, tuning = source.sample(SAMPLE_ROWS), settings.loss.tuning
-    given = bool(settings.l1 or settings.l2)
+    scaling, share, used = _scale_columns(state, source, settings, sample)
+    # A rare column is seldom stepped, so its steps are made longer.
+    boost = 1.0 / np.sqrt(np.sqrt(np.where(used, share, 1.0)))
+    boosted = Scaling(np.zeros(scaling.table.shape), scaling.may_center, scaling.listed)
+    boosted["center"][:], boosted["factor"][:] = scaling["center"], scaling["factor"] * boost
+
+    squares, n_used = np.sqrt(share), int(np.count_nonzero(used))
+    norm = 1.0 + _total(squares)
+    top_rate = tuning.top_rate / norm
+    if not settings.loss.bounded:
+        # The steps of a block's rows add up in the columns that they share, and must not diverge.
+        shared = 1.0 + _total(squares * share)
+        top_rate = min(top_rate, 1.6 / (norm + (BLOCK - 1) * shared))
+
+    unit = 1.0 if sample.weights is None else 1.0 / float(np.median(sample.weights))
+    total_weight = unit * float(source.class_totals.sum())
+    # A penalty that the caller gives is for standardized weights, or else for those of X.
+    size = boost if settings.standardize else boosted["factor"]
+    if settings.l2 is None:
+        strength = tuning.penalty / total_weight
+        l2, rare_l2 = (strength * min(1.0, n_used / wide) for wide in (_WIDE, _WIDE_FOR_RARE))
+        column_l2 = np.where(share == 1.0, l2, rare_l2 * boost * boost)
+    else:
+        l2, column_l2 = settings.l2, np.minimum(settings.l2 * size * size, _STRONGEST)
+    # A strong penalty must be paid often, or the weights overshoot between sweeps.
+    penalised = bool(settings.l1 or settings.l2)
+    blocks_per_sweep = max(1 if penalised else 8, int(n_used / (1.0 + _total(share)) / 8))
+
+    plan = Plan(
+        scaling=boosted,
+        boost=boost,
+        l2=column_l2,
+        l1=np.minimum(settings.l1 * size, _STRONGEST) if settings.l1 else None,
+        weight_unit=unit,
+        mean_weight=total_weight / source.n_rows,
+        typical_norm=norm,
+        top_rate=top_rate,
+        far_norm=tuning.far_norm * norm,
+        largest_gain=tuning.largest_gain,
+        blocks_per_sweep=blocks_per_sweep,
+    )
+    if not penalised:  # Whitening would change what the penalties mean.
+        plan.whitened, plan.whitening = find_whitening(scaling, sample)
+        if len(plan.whitened):
+            plan.l2[plan.whitened[plan.whitening.diagonal() != 1.0]] *= _RESIDUAL_PENALTY
+    return plan, l2
+
+
+def _scale_columns(
+    state: State, source: Source, settings: Settings, sample: Examples
+) -> tuple[Scaling, Floats, Array]:
+    """Also returns each scaled column's share of non-zeros, and whether it has any."""
     sums = _column_sums(state, source, settings, sample)
     state.scaling = scaling = Scaling.identity(state.n_columns, settings.fit_intercept)
     sums.store(state)
@@ -27,54 +81,13 @@ def make_plan(state: State, source: Source, settings: Settings) -> tuple[Plan, f
     share = sums.count / sums.observed
     common = share > 0.5
     resist_outliers(scaling, common, sample)
-    share[common] = 1.0  # Once centred, they have no zeros.
-
-    # A rare column is seldom stepped, so its steps are made longer.
-    boost = 1.0 / np.sqrt(np.sqrt(share + (share == 0.0)))
-    boosted = Scaling(np.zeros(scaling.table.shape), scaling.may_center, scaling.listed)
-    boosted["center"][:], boosted["factor"][:] = scaling["center"], scaling["factor"] * boost
-    # Sums in order, so that the empty columns which only dense rows keep cannot change a bit.
     used = sums.varies if settings.fit_intercept else share > 0.0
-    squares = used * np.sqrt(share)
-    norm, n_used = 1.0 + squares.cumsum()[-1], np.count_nonzero(used)
-    top_rate = tuning.top_rate / norm
-    if not settings.loss.bounded:
-        # The steps of a block's rows add up in the columns that they share, and must not diverge.
-        top_rate = min(
-            top_rate, 1.6 / (norm + (BLOCK - 1) * (1.0 + (squares * share).cumsum()[-1]))
-        )
+    return scaling, np.where(common, used, share), used
 
-    unit = 1.0 if sample.weights is None else 1.0 / np.median(sample.weights)
-    total_weight = unit * source.class_totals.sum()
-    # A penalty that the caller gives is for standardized weights, or else for those of X.
-    size = boost if settings.standardize else boosted["factor"]
-    if settings.l2 is None:
-        strength = tuning.penalty / total_weight
-        l2, rare_l2 = (strength * min(1.0, n_used / wide) for wide in (_WIDE, _WIDE_FOR_RARE))
-        column_l2 = np.where(common, l2, rare_l2 * boost * boost)
-    else:
-        l2, column_l2 = settings.l2, np.minimum(settings.l2 * size * size, 1e20)
-    plan = Plan(
-        scaling=boosted,
-        boost=boost,
-        l2=column_l2,
-        l1=np.minimum(settings.l1 * size, 1e20) if settings.l1 else None,
-        weight_unit=float(unit),
-        mean_weight=float(total_weight / source.n_rows),
-        typical_norm=float(norm),
-        top_rate=float(top_rate),
-        far_norm=float(tuning.far_norm * norm),
-        largest_gain=tuning.largest_gain,
-        # A strong penalty must be paid often, or the weights overshoot between sweeps.
-        blocks_per_sweep=max(
-            1 if given else 8, int(n_used / (1.0 + (used * share).cumsum()[-1]) / 8)
-        ),
-    )
-    if not given:  # Whitening would change what the penalties mean.
-        plan.whitened, plan.whitening = find_whitening(scaling, sample)
-        if len(plan.whitened):
-            plan.l2[plan.whitened[plan.whitening.diagonal() != 1.0]] *= 0.2
-    return plan, float(l2)
+
+def _total(values: Floats) -> float:
+    """In order, so that the empty columns which only dense rows keep cannot change a bit."""
+    return float(values.cumsum()[-1])
 
 
 def _column_sums(state: State, source: Source, settings: Settings, sample: Examples) -> ColumnSums:
