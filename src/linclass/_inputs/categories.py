@@ -21,8 +21,13 @@ def read_categories(table: Table, columns: Columns, learn_gaps: bool, grow: bool
 
     places = [columns.column((feature, VALUE), grow) for feature in numeric]
     hot = [_columns_of_levels(table, j, columns, learn_gaps, grow) for j in categorical]
-    is_narrow = len(columns) <= _MOST_DENSE_COLUMNS_PER_FEATURE * table.shape[1]
-    return (_dense if is_narrow else _sparse)(numbers.values, places, hot, len(columns))
+    build = _sparse if has_many_levels(columns) else _dense
+    return build(numbers.values, places, hot, len(columns))
+
+
+def has_many_levels(columns: Columns) -> bool:
+    """If so, tables are encoded as sparse rows."""
+    return len(columns) > _MOST_DENSE_COLUMNS_PER_FEATURE * columns.n_features
 
 
 def _dense(numbers: Array, places: list[int], hot: list[Array], width: int) -> Rows:

@@ -19,7 +19,7 @@ Record: TypeAlias = Mapping[Hashable, Any]
 def as_records(X: Data) -> Sequence[Record] | None:
     if isinstance(X, (list, tuple)):
         return X if X and isinstance(X[0], Mapping) else None
-    return [X] if isinstance(X, Mapping) else None
+    return [X] if isinstance(X, Mapping) and not hasattr(X, "tocsr") else None  # DOK is a dict.
 
 
 def read_records(records: Sequence[Record], columns: Columns, learn_gaps: bool, grow: bool) -> Rows:

@@ -8,6 +8,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
+from linclass._inputs.categories import has_many_levels
 from linclass._inputs.columns import Columns
 from linclass._inputs.encoding import encode
 from linclass._inputs.features import refuse_empty
@@ -68,6 +69,7 @@ class DaskSource:
         partitions.edges = np.cumsum([0, *summary.lengths]).tolist()
         if summary.columns is not None:
             columns = Columns.merged([summary.columns], columns)
+            summary = replace(summary, sparse=summary.sparse or has_many_levels(columns))
         shape = (partitions.edges[-1], len(columns))
         self.outline = replace(rows, shape=shape, sparse=summary.sparse)
         refuse_empty(self.outline)
