@@ -424,7 +424,7 @@ class TestRefused:
 
 BAD_PARAMETERS = {
     "eta": [0, -0.1, np.nan, np.inf, "fast", None, [0.1], 1j],
-    "n_iter": [-1, 2.5, "10", None],
+    "n_iter": [-1, 2.5, "10"],
     "random_state": [-1, 1.5, "seed"],
     "standardize": ["no"],
     "init": ["ones", 0],
@@ -445,7 +445,8 @@ BAD_PARAMETERS = {
     "batch_size": [0, -1, 2.5, "all", [], [4, 0], [4, 2.5]],
     "margin": [-1.0, np.nan],
     "pocket": ["no"],
-    "multiclass": ["softmax", None],
+    "multiclass": ["crammer", 0],
+    "missing": ["ignore", None],
 }
 
 

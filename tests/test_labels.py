@@ -144,7 +144,8 @@ class TestKinds:
     )
     def test_integers_at_the_limits_of_their_type_stay_distinct(self, model, classes):
         X, y = make_data(3 * len(classes))[0], np.arange(len(classes)).repeat(3)
-        assert_same_model(pickled(model).fit(X, classes.repeat(3)), model.fit(X, y), 0)
+        labels = [c for c in classes for _ in range(3)] if type(classes) is list else classes[y]
+        assert_same_model(pickled(model).fit(X, labels), model.fit(X, y), 0)
 
     @pytest.mark.parametrize("classes", [[0, 2, 9], [0.0, 5.0, 1e9], ["a", "b", "c"]], ids=str)
     @pytest.mark.parametrize("row", [2, 4321, 9999])
@@ -344,7 +345,7 @@ class TestStreams:
     @each_kind_of_eta
     def test_a_third_class_keeps_the_boundary_between_the_first_two(self, learner, eta, backend):
         X, y = make_data(24)
-        model = stream(learner(eta, random_state=0, backend=backend), X, y, 12)
+        model = stream(learner(eta, random_state=0, average=False, backend=backend), X, y, 12)
         before = model.predict(X)
         model.partial_fit(X[0], y[0], classes=[0, 1, 2], sample_weight=1e-12)
         assert_array_equal(model.predict(X), before)

@@ -41,7 +41,7 @@ def bytes_per_row(function, form=np.asarray, classes=(0, 1), weighted=False, n_r
         weights = [rng.random(n_rows)] if weighted else []
         return peak_bytes(function, X, rng.choice(classes, n_rows), *weights)
 
-    peak(100)  # Imports on first use are not the call's memory.
+    peak(n_rows // 4)  # Imports on first use are not the call's memory.
     return (peak(2 * n_rows) - peak(n_rows)) / n_rows
 
 
