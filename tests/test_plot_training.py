@@ -153,6 +153,14 @@ def test_automatic_rate_shows_the_stream_and_says_so_or_else_the_epochs_of_fit()
     assert ax.texts[-1].get_text().endswith("The steps are those of partial_fit")
 
 
+def test_averaged_perceptron_rings_only_its_mistakes_and_ends_on_its_average():
+    estimator = Perceptron(1, 2, average=True)
+    frames = play(estimator, X, Y)
+    estimator.fit(X, Y)
+    assert sum(len(frame["ringed"]) for frame in frames) == sum(estimator.errors_)
+    assert_allclose(estimator.net_input(frames[-1]["line"]), 0, atol=1e-9)
+
+
 def test_unseeded_estimator_follows_one_run_row_by_row():
     assert "step 60" in play(AdalineSGD(0.01, 2), X, Y)[-1]["caption"]
 

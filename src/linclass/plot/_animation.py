@@ -147,7 +147,7 @@ def _caption(path: Trace, index: int) -> str:
     if index == 0:
         return "Start"
     epoch, rows = f"Epoch {math.ceil(path.epochs[index])}", path.rows[index]
-    if rows is None:
+    if rows is None or len(rows) == 0:
         return epoch
     cause = f"row {rows[0]}" if len(rows) == 1 else f"{len(rows):,} rows"
     return f"{epoch}, step {index:,}: {cause}"

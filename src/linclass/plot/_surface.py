@@ -79,6 +79,7 @@ def plot_cost_surface(
     for point in surface.minima:
         _mark(ax, point, "*", "lowest", 9)
     ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]], aspect="equal")
+    ax.locator_params(nbins=5)
     ax.set(xlabel=_name(model, pair[0]), ylabel=_name(model, pair[1]))
     others = np.delete(paths[0].weights[: len(in_view[0])], pair, axis=1)
     if np.ptp(others, axis=0).max(initial=0) > _NEGLIGIBLE * np.ptp(across):

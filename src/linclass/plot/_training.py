@@ -92,9 +92,12 @@ def _replay(
         except DivergenceError:
             return
         n_seen += len(rows)
-        if (weights != before).any():
+        # An average or a penalty also moves a perceptron's weights at rows that it gets right.
+        if (weights != before).any() and getattr(stream, "errors_", [1])[-1]:
             yield weights, n_seen / len(X), rows
-        before = weights
+            before = weights
+    if (stream.w_ != before).any():
+        yield stream.w_, n_seen / len(X), np.empty(0, np.intp)
 
 
 def batches(model: Any, n_rows: int, n_epochs: int) -> Iterator[Rows]:
