@@ -1,5 +1,6 @@
 """Dict rows in fits, streams and prediction."""
 
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from types import MappingProxyType
 
@@ -14,6 +15,7 @@ from sklearn.feature_extraction import DictVectorizer
 
 import linclass
 from linclass import AdalineSGD, LogisticSGD
+from linclass._model.state import State
 
 values = st.sampled_from([0, 2, -0.5, True, np.float32(3), np.int8(-1), "a", "b", np.str_("c")])
 streams = st.lists(
@@ -149,3 +151,39 @@ def test_text_under_a_numeric_column_of_a_table_is_refused():
     model = LogisticSGD().fit(pd.DataFrame({"size": [1.0, 2.0]}), [0, 1])
     with pytest.raises(ValueError, match=r"'1,5'.*'size'"):
         model.predict({"size": "1,5"})
+
+
+def test_threads_that_add_keys_lose_none_and_predict_whole_models(backend):
+    model = AdalineSGD(0.5, init="zeros", fit_intercept=False, backend=backend)
+    model.partial_fit({"first": 1}, 1, [-1, 1])
+
+    def work(thread):
+        for i in range(40):
+            key = f"{thread} {i}"
+            with pytest.raises(ValueError, match="label"):
+                model.partial_fit({f"refused {key}": 1}, 7)
+            model.partial_fit({key: 1}, 1)
+            assert model.net_input({key: 1, f"refused {key}": 1}) == 0.5
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(work, range(3)))
+    assert model.coef_.tolist() == [[0.5] * 121]
+
+
+def test_adding_keys_copies_the_weights_only_now_and_then(monkeypatch):
+    copies, arranged = [], State.arranged
+    monkeypatch.setattr(State, "arranged", lambda *args: copies.append(1) or arranged(*args))
+    model = LogisticSGD()
+    for i in range(1000):
+        model.partial_fit({"id": str(i)}, i % 2)
+    assert model.coef_.shape == (1, 1000)
+    assert 0 < len(copies) < 100
+
+
+def test_a_grown_model_can_be_assigned_to_and_fitted_warm(model):
+    for i in range(7):
+        model.partial_fit({f"key {i}": 1}, i % 2)
+    model.coef_ = np.arange(10.0)
+    assert_close(model.net_input({"key 6": 2}), model.intercept_[0] + 18)
+    model.partial_fit({"more": 1}, 1).set_params(warm_start=True)
+    assert model.fit([{"size": 1}, {"last": 1}], [0, 1]).coef_.shape == (1, 12)
