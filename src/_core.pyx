@@ -46,7 +46,7 @@ from kernels.weights cimport (
     multiply, must_fold, net_input, place,
 )
 from kernels.weights cimport penalty as penalty_of
-from kernels.windows cimport follow_row
+from kernels.windows cimport follow_row, shorten_windows
 
 import numpy as np
 

@@ -84,8 +84,11 @@ cdef inline void watch_for_drift(Job* job, const Row* row, double label, double 
     cdef double limit = traits_of(outputs.loss).drift_limit
     if outputs.count > 1 and not traits_of(outputs.loss).joint:
         limit *= 2.0
-    if counters.cusum > limit * sqrt(sqrt(min(counters.averaged_steps, 16.0 * OLDEST))):
+    cdef double age = min(counters.averaged_steps, 16.0 * OLDEST)
+    if counters.cusum > limit and counters.cusum > limit * sqrt(sqrt(age)):
         counters.cusum = 0.0
+        if age >= OLDEST and job.scaling.factor != NULL:
+            shorten_windows(&job.scaling)
         share = min(1.0 / FORGETTING, OLDEST / counters.averaged_steps)
         counters.averaged_steps = max(counters.averaged_steps * share, 1.0)
         counters.step_age *= share
@@ -147,7 +150,10 @@ cdef bint meet_row(Job* job, Py_ssize_t i, double full, Row* row, double* norm) 
     cdef double mean = counters.mean_norm
     norm[0] = quick_dot(row.values, row.values, row.size, row.ahead) + job.settings.fit_intercept
     counters.n_norms = min(counters.n_norms + 1.0, <double>NORM_MEMORY)
-    mean += (min(norm[0], 2.0 * mean) - mean) / counters.n_norms if mean else norm[0]
+    if mean:
+        mean += (min(norm[0], 2.0 * mean) - mean) / counters.n_norms
+    else:
+        mean = norm[0] if job.scaling.factor == NULL else min(norm[0], counters.n_varied + 1.0)
     counters.mean_norm = mean
     if job.weights.sum_offset != NULL and counters.average_total:
         # A far row, such as a sentinel's, must not ring the alarm.

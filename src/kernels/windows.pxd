@@ -1,7 +1,7 @@
 """Centres and factors that follow a stream, renewed from a window of each column's values.
 
 A window sums standardized non-zeros, clipped so that no sentinel can set the scale. Closing it
-changes no score. Only a jump does, where the weights had stopped making sense anyway.
+changes no score. After a jump in level or unit, it is the standardized weights that are kept.
 """
 
 from libc.float cimport DBL_EPSILON
@@ -20,14 +20,16 @@ cdef enum:
     JUMPED = -1  # One value since a jump, so no spread yet.
     UNSEEN = 0  # One value at most.
     FIRST = 2
-    FIRST_AFTER_JUMP = 3
+    FIRST_AFTER_JUMP = 3  # Its multiples tell a jump's windows from others, up to SETTLED.
+    SETTLED = 48
+    AFTER_DRIFT = 16
     LONGEST = 256
 
 cdef enum:
     CLIP = 3  # Spreads from the centre.
-    STRAYS = 6  # Mistakes, within a run of clipped values, that make it a jump.
+    STRAYS = 6  # A run of clipped values is a jump after this many mistakes, or 64 rows.
     CLOCK = 8  # A centre that has gone this many deviations one way is that of a clock.
-    GROUP = 32  # Dense columns that are checked at once.
+    GROUP = 64  # Dense columns that are checked at once.
 
 
 cdef inline void add_to_windows(
@@ -42,17 +44,27 @@ cdef inline void add_to_windows(
         count[j] += share
         total[j] += share * clipped
         squares[j] += share * clipped * clipped
-        strays[j] = run + share * (mistaken if clipped != value else -run)
+        strays[j] = run + share * (max(mistaken, <double>STRAYS / 64.0) if clipped != value else -run)
 
 
-cdef inline bint is_due(const Scaling* c, double now, Py_ssize_t j, double x) noexcept nogil:
-    """Without a branch, so that a loop over it is vectorized."""
-    cdef double size = c.size[j], center = c.center[j]
-    return ((size <= <double>UNSEEN) & (x != center)) | (size > <double>UNSEEN) & (
-        (c.count[j] >= size) | (c.strays[j] >= <double>STRAYS)
-        | ((center != 0.0) & (now - c.opened[j] >= size + size))
-        | ((size <= <double>FIRST_AFTER_JUMP) & (fabs(x - center) * c.factor[j] > 1.0))
+cdef inline void add_columns(
+    const Scaling* c, Py_ssize_t j, const double* x, Py_ssize_t n, double mistaken
+) noexcept nogil:
+    """Add a value to each of the n columns from j on."""
+    add_to_windows(
+        x, c.center + j, c.factor + j, n, mistaken,
+        c.count + j, c.total + j, c.squares + j, c.strays + j,
     )
+
+
+cdef inline int64_t is_due(const Scaling* c, double now, Py_ssize_t j, double x) noexcept nogil:
+    """Without a branch, so that a loop over it is vectorized."""
+    cdef double size = c.size[j], center = c.center[j], offset = fabs(x - center)
+    cdef double rows = now - c.opened[j] if center != 0.0 else 0.0
+    cdef double counts = max(c.count[j] - size, c.strays[j] - <double>STRAYS, 0.5 * rows - size)
+    cdef double wider = offset * c.factor[j] - 1.0 if size <= <double>FIRST_AFTER_JUMP else -1.0
+    cdef double excess = max(1.0 if counts >= 0.0 else 0.0, wider) if size > <double>UNSEEN else offset
+    return excess > 0.0
 
 
 cdef inline void open_window(const Scaling* c, Py_ssize_t j, double size, double now
@@ -81,10 +93,7 @@ cdef inline void widen(
             size = FIRST if c.size[j] == UNSEEN else FIRST_AFTER_JUMP
             open_window(c, j, size, counters.observed - 1.0)
             c.strays[j] = 0.0
-            add_to_windows(
-                &x, c.center + j, c.factor + j, 1, 0.0,
-                c.count + j, c.total + j, c.squares + j, c.strays + j,
-            )
+            add_columns(c, j, &x, 1, 0.0)
 
 
 cdef inline void jump(const Scaling* c, Py_ssize_t j, double x, double now) noexcept nogil:
@@ -109,16 +118,18 @@ cdef inline void close_window(
         move = (c.total[j] + (rows - count) * zero) / rows
         variance = (c.squares[j] + (rows - count) * zero * zero) / rows - move * move
         center = c.center[j] + move / c.factor[j]
-        if c.center[j] != 0.0:
-            travel = move + (c.travel[j] if c.travel[j] * move > 0.0 else 0.0)
     elif count:
         variance += (c.squares[j] - 2.0 * zero * c.total[j]) / count
     cdef double deviation = sqrt(max(variance, 0.0))
+    cdef bint onward = c.travel[j] * move > 0.0 and 4.0 * fabs(move) > deviation
     if deviation <= 1e-6 * fabs(move) or deviation < 1e-290 * c.factor[j]:
-        deviation = 1.0  # A constant window says nothing of the spread.
+        deviation, onward = 1.0, True  # A constant window says nothing of the spread.
+    if center != 0.0 and c.center[j] != 0.0:
+        travel = move + onward * c.travel[j]
     # A column that wanders is wider than any one window shows.
     cdef double spread = max(deviation, fabs(travel))
-    reexpress(w, counters, j, spread, move / spread)
+    if c.size[j] >= SETTLED or <int>c.size[j] % <int>FIRST_AFTER_JUMP:
+        reexpress(w, counters, j, spread, move / spread)
     if fabs(travel) > CLOCK * deviation:
         reexpress(w, counters, j, 0.0, 0.0)  # Its weight has only stood in for the bias.
     set_center(c, j, center)
@@ -141,39 +152,52 @@ cdef inline void renew(
         close_window(c, w, counters, j)
 
 
-cdef inline void follow_columns(
-    const Scaling* c, const Weights* w, Counters* counters,
-    Py_ssize_t first, const double* x, Py_ssize_t n,
+cdef inline void shorten_windows(const Scaling* c) noexcept nogil:
+    """Of the centred columns, whose levels may be what has changed."""
+    cdef Py_ssize_t i
+    for i in range(1, 1 + c.listed[0]):
+        c.size[c.listed[i]] = min(c.size[c.listed[i]], <double>AFTER_DRIFT)
+
+
+cdef inline void follow_dense(
+    const Scaling* c, const Weights* w, Counters* counters, const Row* row
 ) noexcept nogil:
-    """Add a value to each of the n columns from `first` on."""
-    cdef Py_ssize_t j
-    cdef int64_t due = 0
-    check_index(first + n - 1, w.n_columns)
-    add_to_windows(
-        x, c.center + first, c.factor + first, n, counters.mistaken,
-        c.count + first, c.total + first, c.squares + first, c.strays + first,
-    )
-    for j in range(n):
-        due |= is_due(c, counters.observed, first + j, x[j])
-    for j in range(n if due else 0):
-        if is_due(c, counters.observed, first + j, x[j]):
-            renew(c, w, counters, first + j, x[j])
+    cdef Py_ssize_t j, stop, start = 0
+    cdef int64_t due
+    add_columns(c, 0, row.values, row.size, counters.mistaken)
+    while start < row.size:
+        stop, due = min(start + <Py_ssize_t>GROUP, row.size), 0
+        for j in range(start, stop):
+            due |= is_due(c, counters.observed, j, row.values[j])
+        for j in range(start, stop if due else start):
+            if is_due(c, counters.observed, j, row.values[j]):
+                renew(c, w, counters, j, row.values[j])
+        start = stop
+
+
+cdef inline void follow_sparse(
+    const Scaling* c, const Weights* w, Counters* counters, const Row* row
+) noexcept nogil:
+    """The stored columns and the centred ones. Backwards, as the list of those changes behind."""
+    cdef Py_ssize_t j, stored, centred, p = row.size - 1, i = c.listed[0]
+    cdef double x
+    while p >= 0 or i > 0:
+        stored, centred = column_of(row, p) if p >= 0 else -1, c.listed[i] if i > 0 else -1
+        j = max(stored, centred)
+        check_index(j, w.n_columns)
+        x = row.values[p] if j == stored else 0.0
+        p, i = p - (j == stored), i - (j == centred)
+        add_columns(c, j, &x, 1, counters.mistaken)
+        if is_due(c, counters.observed, j, x):
+            renew(c, w, counters, j, x)
 
 
 cdef inline void follow_row(
     const Scaling* c, const Weights* w, Counters* counters, const Row* row
 ) noexcept nogil:
     """`row` is in the units of X."""
-    cdef Py_ssize_t j = 0, stored, centred, p = row.size - 1, i = c.listed[0]
-    cdef double x
     counters.observed += 1.0
-    while not row.sparse and j < row.size:
-        follow_columns(c, w, counters, j, row.values + j, min(<Py_ssize_t>GROUP, row.size - j))
-        j += GROUP
-    # Merge in the centred columns. Backwards, since their list changes from the column at hand on.
-    while row.sparse and (p >= 0 or i > 0):
-        stored, centred = column_of(row, p) if p >= 0 else -1, c.listed[i] if i > 0 else -1
-        j = max(stored, centred)
-        x = row.values[p] if j == stored else 0.0
-        p, i = p - (j == stored), i - (j == centred)
-        follow_columns(c, w, counters, j, &x, 1)
+    if row.sparse:
+        follow_sparse(c, w, counters, row)
+    else:
+        follow_dense(c, w, counters, row)

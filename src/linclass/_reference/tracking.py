@@ -5,7 +5,7 @@ import numpy as np
 from linclass._reference.epoch import Epoch
 from linclass._reference.rows import Chunk, chunks
 from linclass._reference.weights import soft
-from linclass._reference.windows import follow_row
+from linclass._reference.windows import AFTER_DRIFT, follow_row
 from linclass._results import Tally
 from linclass._threads import pieces
 from linclass._types import Floats, Indices
@@ -75,7 +75,10 @@ class Tracker(Epoch):
 
         norm, mean = x @ x + self.settings.fit_intercept, counters.mean_norm
         counters.n_norms = min(counters.n_norms + 1, NORM_MEMORY)
-        counters.mean_norm += (min(norm, 2 * mean) - mean) / counters.n_norms if mean else norm
+        if mean:
+            counters.mean_norm += (min(norm, 2 * mean) - mean) / counters.n_norms
+        else:
+            counters.mean_norm = min(norm, counters.n_varied + 1) if state.scaling else norm
         if state.sum_offset is not None and counters.average_total:
             sums = state.bias_sum - soft(state.sum_offset, counters.threshold_sum) @ x
             average = sums / counters.average_total
@@ -119,6 +122,8 @@ class Tracker(Epoch):
         limit = loss.drift_limit * (2 if self.state.n_outputs > 1 and not loss.joint else 1)
         if counters.cusum > limit * min(counters.averaged_steps, 16 * OLDEST) ** 0.25:
             counters.cusum = 0.0
+            if counters.averaged_steps >= OLDEST and (c := self.state.scaling):
+                c["size"][c.centred] = c["size"][c.centred].clip(max=AFTER_DRIFT)
             share = min(1 / FORGETTING, OLDEST / counters.averaged_steps)
             counters.averaged_steps = max(counters.averaged_steps * share, 1.0)
             counters.step_age *= share

@@ -6,8 +6,8 @@ from linclass._model.state import Scaling, State
 from linclass._reference.scaling import reexpress
 from linclass._types import Array, Floats
 
-JUMPED, UNSEEN, FIRST, FIRST_AFTER_JUMP, LONGEST = -1, 0, 2, 3, 256
-CLIP, STRAYS, CLOCK = 3.0, 6, 8.0
+JUMPED, UNSEEN, FIRST, FIRST_AFTER_JUMP, AFTER_DRIFT, LONGEST = -1, 0, 2, 3, 16, 256
+SETTLED, CLIP, STRAYS, CLOCK = 48, 3.0, 6, 8.0
 
 
 def follow_row(state: State, x: Floats) -> None:
@@ -35,7 +35,7 @@ def _add(c: Scaling, x: Floats, which: Array, mistaken: float) -> None:
     c["count"][which] += 1
     c["total"][which] += clipped
     c["squares"][which] += clipped**2
-    c["strays"][which] = (c["strays"][which] + mistaken) * (clipped != value)
+    c["strays"][which] = (c["strays"][which] + max(mistaken, STRAYS / 64)) * (clipped != value)
 
 
 def _open(c: Scaling, which: Array | int, size: Floats | int, now: float) -> None:
@@ -84,10 +84,13 @@ def _close(state: State, c: Scaling, full: Array) -> None:
         zero * zero + (squares - 2 * zero * total) / np.maximum(count, 1),
     )
     deviation = np.sqrt(variance.clip(0.0))
-    deviation[(deviation <= 1e-6 * abs(move)) | (deviation < 1e-290 * c["factor"])] = 1.0
-    travel = (move + c["travel"] * (c["travel"] * move > 0.0)) * (centred & (c["center"] != 0.0))
+    constant = (deviation <= 1e-6 * abs(move)) | (deviation < 1e-290 * c["factor"])
+    onward = constant | ((c["travel"] * move > 0.0) & (4 * abs(move) > deviation))
+    deviation[constant] = 1.0
+    travel = (move + onward * c["travel"]) * (centred & (c["center"] != 0.0))
     spread = np.maximum(deviation, abs(travel))
-    reexpress(state, np.where(full, spread, 1.0), np.where(full, move / spread, 0.0))
+    kept = full & ((c["size"] >= SETTLED) | (c["size"] % FIRST_AFTER_JUMP != 0))
+    reexpress(state, np.where(kept, spread, 1.0), np.where(kept, move / spread, 0.0))
     reexpress(state, 1.0 * ~(full & (abs(travel) > CLOCK * deviation)), np.zeros(len(full)))
     c["center"][full] = np.where(centred, c["center"] + move / c["factor"], 0.0)[full]
     c["factor"][full] /= spread[full]
