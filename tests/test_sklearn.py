@@ -141,7 +141,7 @@ def test_tags_describe_a_classifier_of_dense_or_sparse_numbers(learner):
 @each_learner
 def test_only_methods_that_work_are_offered(learner):
     assert hasattr(learner(), "partial_fit") == (learner not in (AdalineGD, LogisticGD))
-    assert hasattr(learner(), "predict_proba") == (learner is LogisticSGD)
+    assert hasattr(learner(), "predict_proba") == (learner in (LogisticSGD, LogisticGD))
 
 
 class TestMetaEstimators:

@@ -8,15 +8,15 @@ from libc.math cimport sqrt
 
 from kernels.blocks cimport add_block, find_block_errors, score_block, sum_over_rows, take_rows
 from kernels.job cimport Job
-from kernels.lanes cimport get, width
+from kernels.lanes cimport get, splat, width
 from kernels.losses cimport Outputs, find_slopes, traits_of
 from kernels.products cimport Table
-from kernels.shims cimport Doubles, Quad, load, plus, product, quad, store
+from kernels.shims cimport Doubles
 from kernels.staging cimport BLOCK, Block
 from kernels.vectors cimport fill
 
 cdef enum:
-    GROUP = 4  # The terms that are added to a matrix at once.
+    GROUP = 8  # The terms that are added to a matrix at once.
 
 cdef struct Sketch:
     # Lower triangles of side `padded`: one per pair of outputs, one per output, or one for all.
@@ -34,29 +34,25 @@ cdef struct Sketch:
 
 
 cdef inline void add_waiting(Sketch* sketch, Py_ssize_t matrix) noexcept nogil:
-    cdef Py_ssize_t i, j, g, n = sketch.padded
-    cdef double* x = sketch.waiting + matrix * GROUP * n
-    cdef double* line = sketch.matrices + matrix * n * n
-    cdef Quad[GROUP] upper, lower
-    cdef Quad first, second, values
+    """Two lines of the triangle at a time, so that each value that is loaded serves twice."""
+    cdef double* x = sketch.waiting + matrix * GROUP * sketch.padded
+    cdef Doubles* line = <Doubles*>(sketch.matrices + matrix * sketch.padded * sketch.padded)
+    cdef Py_ssize_t i, v, g, n = sketch.padded, n_vectors = n // width(line)
+    cdef Doubles[GROUP] upper, lower
+    cdef Doubles first, second, values
     fill(x + sketch.n_waiting[matrix] * n, (GROUP - sketch.n_waiting[matrix]) * n, 0.0)
     for i in range(0, sketch.n_columns + 1, 2):
         for g in range(GROUP):
-            upper[g], lower[g] = repeated(x[g * n + i]), repeated(x[g * n + i + 1])
-        for j in range(0, i + 2, 4):
-            first, second = load(line + j), load(line + n + j)
+            upper[g], lower[g] = splat(line[0], x[g * n + i]), splat(line[0], x[g * n + i + 1])
+        for v in range((i + 1) // width(line) + 1):
+            first, second = line[v], line[n_vectors + v]
             for g in range(GROUP):
-                values = load(x + g * n + j)
-                first = plus(first, product(upper[g], values))
-                second = plus(second, product(lower[g], values))
-            store(line + j, first)
-            store(line + n + j, second)
-        line += 2 * n
+                values = (<Doubles*>x)[g * n_vectors + v]
+                first += upper[g] * values
+                second += lower[g] * values
+            line[v], line[n_vectors + v] = first, second
+        line += 2 * n_vectors
     sketch.n_waiting[matrix] = 0
-
-
-cdef inline Quad repeated(double value) noexcept nogil:
-    return quad(value, value, value, value)
 
 
 cdef inline void add_term(

@@ -15,9 +15,10 @@ from linclass._solvers.outliers import Outliers, Trimmed
 from linclass._solvers.problem import Problem
 from linclass._solvers.quasi_newton import MOST_STEPS, QuasiNewton, first_guess
 from linclass._solvers.scaling import standardize
-from linclass._solvers.source import Source
+from linclass._solvers.source import Sample, Source
 from linclass._types import Floats
 
+_SAMPLE_ROWS = 128
 _LONG_PASS = 2e5  # Nanoseconds.
 
 
@@ -30,17 +31,21 @@ class Units:
         own = state.scaling or Scaling.identity(state.n_columns, settings.fit_intercept)
         scaling = Scaling(own.table.copy(), own.may_center, own.listed.copy())
         self.state = replace(state, scaling=scaling, counters=state.counters.copy())
-        if not state.scaling:
+        center, factor, sample = scaling["center"], scaling["factor"], source.sample(_SAMPLE_ROWS)
+        if not state.scaling and settings.l2 and not state.by_column:
+            # These scales cannot move the optimum, so rough ones will do, and save a pass.
+            standardize(self.state, Sample(sample, len(source.class_totals)), settings, False)
+            factor[factor == 0.0] = 1.0
+        elif not state.scaling:
             standardize(self.state, source, settings, False)
-        center, factor = scaling["center"], scaling["factor"]
         # What a penalty on the state's weights typically comes to on standardized ones.
         logs = np.log((factor / own["factor"])[factor > 0.0].clip(1e-60, 1e60))
         self.typical = math.exp(2.0 * logs.sum() / max(len(logs), 1))
-        self.outliers = outliers = Outliers.among(source, self.state)
+        self.outliers = outliers = Outliers.among(sample, self.state)
         # A rare column gives its rows more leverage.
         share = np.maximum(scaling["count"] / self.state.counters.observed, 1e-6)
         factor /= np.where((center == 0.0) & (scaling["count"] > 0.0), np.sqrt(share), 1.0)
-        center[outliers.columns] = outliers.median * (center[outliers.columns] != 0.0)
+        center[outliers.columns] = outliers.median
         factor[outliers.columns] = 0.25 / outliers.spread
         scaling.list_centred()
         self.ratio: Floats = np.append(np.where(factor > 0.0, factor / own["factor"], 1.0), 1.0)

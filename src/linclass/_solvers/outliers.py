@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from linclass._inputs.rows import Examples, Rows
+from linclass._inputs.rows import Examples
 from linclass._model.state import State
+from linclass._solvers.sampling import dense_columns, median_and_deviation
 from linclass._solvers.source import Source
 from linclass._types import Array, Floats
 
-_SAMPLE = 128
 _FAR = 20.0  # In spreads from the median.
 
 
@@ -19,27 +19,26 @@ _FAR = 20.0  # In spreads from the median.
 class Outliers:
     columns: Array
     median: Floats
-    spread: Floats  # The median distance from the median, of the values that differ from it.
+    spread: Floats  # The median absolute deviation.
+    n_columns: int
 
     @staticmethod
-    def among(source: Source, state: State) -> "Outliers":
-        """`state` holds the means and deviations of the source's rows."""
+    def among(sample: Examples, state: State) -> "Outliers":
+        """`state` holds the means and deviations of the rows that `sample` is from."""
         assert state.scaling
         columns = np.flatnonzero(state.scaling["count"] > state.counters.observed / 8)
-        values = np.sort(_values(source.sample(_SAMPLE).rows, columns).T)
-        median = values[:, values.shape[1] // 2].copy()
-        distances = np.sort(np.abs(values - median[:, None]))
-        n_apart = np.count_nonzero(distances, axis=1)
-        spread = distances[np.arange(len(columns)), -1 - n_apart // 2]
-        wild = (n_apart >= 8) & (4.0 * spread * state.scaling["factor"][columns] < 1.0)
-        return Outliers(columns[wild], median[wild], spread[wild])
+        values = dense_columns(sample.rows, columns, state.n_columns)
+        median, spread = median_and_deviation(values, state.scaling["center"][columns] != 0.0)
+        wild = 4.0 * spread * state.scaling["factor"][columns] < 1.0
+        return Outliers(columns[wild], median[wild], spread[wild], state.n_columns)
 
     def trim(self, examples: Examples) -> Examples:
         """With a weight of 0 for each row that has a far value."""
         rows, weights = examples.rows, np.ones(len(examples))
         for part in rows.pieces(work=1 << 18):
-            distances = np.abs(_values(rows[part], self.columns) - self.median)
-            weights[part] = (distances <= _FAR * self.spread).all(axis=1)
+            values = dense_columns(rows[part], self.columns, self.n_columns)
+            distances = np.abs(values - self.median[:, None])
+            weights[part] = (distances <= _FAR * self.spread[:, None]).all(axis=0)
         if examples.weights is not None:
             weights *= examples.weights
         return Examples(rows, examples.labels, weights)
@@ -63,14 +62,3 @@ class Trimmed:
 
 def _trimmed(part: Examples, outliers: Outliers, function: Callable[..., Any], *rest: Any) -> Any:
     return function(outliers.trim(part), *rest)
-
-
-def _values(rows: Rows, columns: Array) -> Floats:
-    """These sorted columns of the state, as a dense matrix."""
-    if not rows.sparse:
-        return rows.values[:, columns].astype(np.float64, copy=False)
-    values, stored = np.zeros((len(rows), len(columns))), rows.columns
-    (wanted,) = np.isin(stored, columns).nonzero()
-    lines = np.searchsorted(rows.indptr, wanted + rows.indptr[0], side="right") - 1
-    values[lines, np.searchsorted(columns, stored[wanted])] = rows.values[rows.stored][wanted]
-    return values

@@ -94,7 +94,7 @@ class Problem:
         per_row = math.comb(self.n_outputs, 2) if form is Form.FULL else self.n_outputs
         n_terms = min(depth * count * side, self.source.n_rows * per_row)
         scan = self.pass_price * self._rows_to_scan(depth) / self.source.n_rows
-        return factoring + scan + n_terms * (10 + self.width**2 / 50)
+        return factoring + scan + n_terms * (10 + self.width**2 / 100)
 
     def hessian(self, weights: Floats, form: Form, depth: float) -> Hessian:
         """Estimated from about `depth` terms per weight, as `kernels/curvature.pxd` explains."""
@@ -119,7 +119,7 @@ class Problem:
     def _rows_to_scan(self, depth: float) -> int:
         """A sample is a copy, so it must be a small one."""
         size = max(8 * depth * self.width * math.sqrt(self.n_outputs), self.fewest_rows)
-        return self.source.n_rows if 10 * size > self.source.n_rows else int(size)
+        return self.source.n_rows if 20 * size > self.source.n_rows else int(size)
 
     def _products(self, weights: Floats, form: Form, depth: float) -> Floats:
         source, size = self.source, self._rows_to_scan(depth)

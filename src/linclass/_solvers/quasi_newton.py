@@ -97,7 +97,7 @@ class QuasiNewton:
             depth *= 2
         hessian = problem.hessian(self.point.weights, form, depth)
         self.inverse = InverseHessian(hessian, self.penalty, self.point.downhill)
-        self.renewal_due = self.spent + (price(form, depth) * 1.5 if depth < EXACT else 0.0)
+        self.renewal_due = self.spent + 1.5 * price(form, depth)
         self.depth = min(2.0 * self.depth, 128.0)
         # Past steps make up for what a form leaves out. A complete one is better without them.
         self.complete = form is problem.complete_form
@@ -182,7 +182,7 @@ class InverseHessian:
 
 def first_guess(problem: Problem, penalty: Floats) -> Floats:
     """The rough optimum of a sample if rows abound, or else the biases that fit the classes."""
-    size, totals = problem.source.n_rows // 12, problem.source.class_totals
+    size, totals = problem.source.n_rows // 24, problem.source.class_totals
     if problem.pass_price > _SMALL_PRICE and size >= max(20 * problem.width, problem.fewest_rows):
         sample = problem.sample(size)
         solver = QuasiNewton(sample, penalty, first_guess(sample, penalty), 1e-3)

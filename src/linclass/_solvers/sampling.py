@@ -28,21 +28,17 @@ _RESIDUAL_SCALE = 0.2
 def resist_outliers(scaling: Scaling, common: Array, sample: Examples) -> None:
     """Bound each column's centre and scale by its median and its median absolute deviation.
 
-    Values equal to the median do not count, so flags and counts have a deviation too.
     Columns that are not `common` are measured from zero.
     """
     if len(sample) < _FEWEST_VALUES:
         return
     center, factor = scaling["center"], scaling["factor"]
     columns = _well_filled(sample.rows, len(center))
-    values = _by_column(sample.rows, columns, len(center))
-    median = np.sort(values)[:, len(sample) // 2] * (common[columns] & scaling.may_center)
+    values = dense_columns(sample.rows, columns, len(center))
+    median, deviation = median_and_deviation(values, common[columns] & scaling.may_center)
     offsets = values - median[:, None]
-    distances = np.sort(np.abs(offsets))
-    n_apart = (distances > 0.0).sum(axis=1)
-    deviation = distances[np.arange(len(columns)), -1 - n_apart // 2]
     scale = _WIDEST_SCALE * deviation
-    (wild,) = ((scale * factor[columns] < 1.0) & (n_apart >= _FEWEST_VALUES)).nonzero()
+    (wild,) = (scale * factor[columns] < 1.0).nonzero()
     if not len(wild):
         return
     wild = wild[_bulk_matters(offsets[wild], scale[wild], factor[columns[wild]], sample)]
@@ -52,6 +48,19 @@ def resist_outliers(scaling: Scaling, common: Array, sample: Examples) -> None:
     room = np.clip(_WILDEST_TAIL * deviation * factor[columns], 2.0, _WIDEST_SCALE)
     factor[columns] = 1.0 / (room * deviation)
     scaling.list_centred()
+
+
+def median_and_deviation(values: Floats, centred: Array) -> tuple[Floats, Floats]:
+    """Each line's median, or 0 if it is not `centred`, and the median distance from that.
+
+    Values equal to it do not count, so flags and counts have a deviation too. If few are left, the
+    deviation is infinite.
+    """
+    median = np.sort(values)[:, values.shape[1] // 2] * centred
+    distances = np.sort(np.abs(values - median[:, None]))
+    n_apart = (distances > 0.0).sum(axis=1)
+    deviation = distances[np.arange(len(values)), -1 - n_apart // 2]
+    return median, np.where(n_apart >= _FEWEST_VALUES, deviation, np.inf)
 
 
 def _bulk_matters(offsets: Floats, scale: Floats, factor: Floats, sample: Examples) -> Array:
@@ -76,7 +85,7 @@ def find_whitening(scaling: Scaling, sample: Examples) -> tuple[Indices, Floats]
     columns, nothing = scaling.centred, (np.empty(0, np.int32), np.empty((0, 0)))
     if not 2 <= len(columns) <= min(_MOST_WHITENED, len(sample) // 3):
         return nothing
-    values = _by_column(sample.rows, columns, len(scaling["center"]))
+    values = dense_columns(sample.rows, columns, len(scaling["center"]))
     values = (values - scaling["center"][columns, None]) * scaling["factor"][columns, None]
     tame = np.abs(values).max(axis=0) < 8.0
     values = np.rint(values * (tame / _GRID)) * _GRID
@@ -137,7 +146,7 @@ def _well_filled(rows: Rows, n_columns: int) -> Array:
     return (counts >= _FEWEST_VALUES).nonzero()[0]
 
 
-def _by_column(rows: Rows, columns: Array, n_columns: int) -> Floats:
+def dense_columns(rows: Rows, columns: Array, n_columns: int) -> Floats:
     """A dense line for each of these columns."""
     if not rows.sparse:
         return np.ascontiguousarray(rows.values.T[columns], np.float64)

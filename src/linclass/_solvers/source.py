@@ -137,8 +137,8 @@ class LocalSource:
         if size >= len(examples) == self.n_rows:
             return examples
         positions = sample_positions(self.n_rows, size)
-        if self.n_rows < len(examples):
-            positions = examples.weighted_rows()[positions]
+        if examples.weights is not None and self.n_rows < len(examples):
+            positions = np.flatnonzero(examples.weights)[positions]
         return examples.take(positions)
 
     def train(self, learner: Learner, randomness: Randomness, n_epochs: int) -> list[Tally]:
