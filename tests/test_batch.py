@@ -238,6 +238,31 @@ class TestOwnPenalty:
             for y in X.sum(axis=1) > threshold, X.sum(axis=1) <= threshold:
                 assert learner().fit(X, y).score(X, y) == 1.0
 
+    @each_batch_learner
+    def test_small_raw_columns_are_not_penalised_away(self, learner):
+        X, y = make_data(500, 5)
+        raw = X * np.logspace(-8, 8, 5)
+        score = learner(standardize=False).fit(raw, y).score(raw, y)
+        assert score > learner().fit(X, y).score(X, y) - 0.01
+
+    @each_batch_learner
+    def test_far_rows_that_make_a_class_are_kept(self, learner):
+        X = np.exp(2 * np.random.default_rng(0).normal(size=(4000, 2)))
+        y = X[:, 0] > 200
+        assert learner().fit(X, y).predict(X[X[:, 0] > 1000]).all()
+
+    @each_batch_learner
+    def test_many_classes_of_sparse_words_are_not_penalised_away(self, learner):
+        rng = np.random.default_rng(0)
+        y = np.minimum(rng.geometric(0.15, 2000), 20)
+        words = (rng.zipf(1.3, (2000, 8)) + 97 * y[:, None] * (rng.random((2000, 8)) < 0.3)) % 3000
+        X = sparse.csr_array((np.ones(words.size), words.ravel(), np.arange(0, words.size + 1, 8)))
+        ours, theirs = (
+            model.fit(X[:1000], y[:1000]).score(X[1000:], y[1000:])
+            for model in [learner(), LogisticRegression()]
+        )
+        assert ours > theirs - 0.03
+
     def test_useless_one_hot_ids_are_not_overfitted(self):
         rng, n = np.random.default_rng(0), 5000
         ids = rng.integers([8, 2000, 2000], size=(2 * n, 3))

@@ -38,9 +38,11 @@ class Units:
             factor[factor == 0.0] = 1.0
         elif not state.scaling:
             standardize(self.state, source, settings, False)
-        # What a penalty on the state's weights typically comes to on standardized ones.
-        logs = np.log((factor / own["factor"])[factor > 0.0].clip(1e-60, 1e60))
-        self.typical = math.exp(2.0 * logs.sum() / max(len(logs), 1))
+        # The most that a penalty on the state's weights comes to on a standardized one.
+        harshest = (factor / own["factor"])[(factor > 0.0) & (scaling["count"] > 0.0)].max(
+            initial=0
+        )
+        self.harshest = float(np.clip(harshest or 1.0, 1e-60, 1e60)) ** 2
         self.outliers = outliers = Outliers.among(sample, self.state)
         # A rare column gives its rows more leverage.
         share = np.maximum(scaling["count"] / self.state.counters.observed, 1e-6)
@@ -77,8 +79,8 @@ class ExactSolver:
         self.units = units
         problem, guess = Problem(units.state, source, settings), None
         if settings.l2 is None:
-            strength, guess = choose_penalty(problem, units.pattern / units.typical)
-            self.l2 = strength / units.typical / problem.weight
+            strength, guess = choose_penalty(problem, units.pattern / units.harshest)
+            self.l2 = strength / units.harshest / problem.weight
         else:
             self.l2 = settings.l2
         penalty = self.l2 * problem.weight * units.pattern
@@ -135,6 +137,6 @@ def _is_misled(units: Units, source: Source, trimmed: Source, settings: Settings
         predictor = Predictor.of(state, source.outline.sparse, settings.backend)
         return float(source.total(wrong_and_right, predictor, settings.threads)[0] / row)
 
-    pattern = units.pattern / units.typical
+    pattern = units.pattern / units.harshest
     with_all = n_wrong(source, 0.1 * row * pattern)
     return n_wrong(trimmed, 0.1 * row * pattern.clip(max=1.0)) < with_all - 2 * math.sqrt(with_all)
