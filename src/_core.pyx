@@ -21,7 +21,7 @@ from kernels.batches cimport (
 from kernels.blocks cimport sum_gradient
 from kernels.counters cimport Counters
 from kernels.curvature cimport GROUP, Sketch, sum_diagonal, sum_products
-from kernels.descent cimport Descent, descend
+from kernels.descent cimport Descent, descend, own_part
 from kernels.epoch cimport learn_each_row, step_along_row
 from kernels.job cimport Job, Settings, visit, weight_of
 from kernels.lookahead cimport CACHE_LINE, Lookahead
@@ -40,6 +40,7 @@ from kernels.scaling cimport (
 from kernels.shims cimport Doubles, cpu_level
 from kernels.staging cimport BLOCK, PIECE, Block, Entry, Whitening
 from kernels.steps cimport pay_penalties, scheduled
+from kernels.team cimport SPACING, Team, give_up, meet
 from kernels.vectors cimport clamp, fill, quick_dot
 from kernels.weights cimport (
     Weights, count_in_average, fold_average, fold_scale, line_count, line_length, line_start,
@@ -111,37 +112,19 @@ def learn_stream(state, examples, settings, class_weights, Py_ssize_t batch_size
 
 
 def learn_blocks(
-    iterate, plan, examples, settings, generator, Py_ssize_t batch_size, Py_ssize_t n_epochs, watch
+    iterate, plan, examples, settings, generator, Py_ssize_t batch_size, Py_ssize_t n_epochs, watch,
+    Shared shared=None, Py_ssize_t rank=0,
 ):
-    cdef list owned = [], tallies = []
-    cdef Descent descent = bind_descent(iterate, plan, batch_size, owned)
-    cdef Job job
-    cdef Block block
-    bind_rule(&job, settings, descent.table.n_outputs, owned)
-    job.scaling = bind_scaling(plan.scaling, descent.table.n_columns)
-    bind_examples(&job, examples, descent.table.n_columns, 0, watch, owned)
-    require(job.labels != NULL, "examples")
-    require(descent.by_column == (job.X.sparse and job.outputs.count > 1), "layouts")
-    job.batch_size, job.weight_unit = max(batch_size, <Py_ssize_t>BLOCK), plan.weight_unit
-    make_block(&block, &job.X, &descent.table, sizeof(float), True, owned)
-    block.whitening = bind_whitening(plan, owned)
-    cdef bitgen_t* bits = NULL if generator is None else bind_generator(generator)
-    cdef int32_t* order = NULL
-    if bits != NULL:
-        job.order = order = <int32_t*>scratch(
-            owned, (job.length + 1 + runs_per_stratum(job.length)) * sizeof(int32_t)
+    shared = shared or Shared(1, iterate.biases.shape[1], len(examples))
+    cdef Team team = shared.team
+    team.rank = rank
+    try:
+        return run_descent(
+            iterate, plan, examples, settings, generator, batch_size, n_epochs, watch, shared, team
         )
-    for _ in range(n_epochs):
-        job.tally.weight = 0.0
-        fill(job.costs, job.outputs.count, 0.0)
-        with nogil:
-            if order != NULL:
-                stratify(order, job.length, order + job.length + 1, bits)
-            descend_all(&job, &block, &descent)
-        tallies.append(tally_of(&job))
-        PyErr_CheckSignals()
-    unbind_descent(iterate, &descent)
-    return tallies
+    except BaseException:
+        give_up(&team)
+        raise
 
 
 def slope(state, examples, settings, const double[:, :] weights, watch):

@@ -270,8 +270,9 @@ def interrupt_a_long_epoch(model, method, storage):
     # Many classes make an epoch last for seconds on little data.
     X = np.random.default_rng(0).integers(0, 3, (60_000, 50), np.uint8)
     X, y = storage(X), np.arange(60_000) % 2000
-    n_iter = model.n_iter
-    model.set_params(n_iter=0).fit(X[:2000], y[:2000]).set_params(n_iter=n_iter)
+    params = model.get_params()
+    warnings.filterwarnings("ignore", "y has .* unique classes")
+    model.set_params(eta=1e-9, n_iter=0).fit(X[:2000], y[:2000]).set_params(**params)
     twin, sent = pickled(model), []
 
     def clocks():

@@ -1,5 +1,6 @@
 """The manual's snippets run, its links lead somewhere, and its reference is current."""
 
+import ast
 import re
 import runpy
 from pathlib import Path
@@ -39,7 +40,7 @@ def test_snippets_run_in_order_and_train_a_model(name, readers_folder):
     for snippet in SNIPPETS[name]:
         exec(compile(snippet, name, "exec"), namespace)
     trained = [value for value in namespace.values() if getattr(value, "w_initialized", 0) is True]
-    assert trained or "assert" in SNIPPETS[name][-1]
+    assert trained or any(isinstance(node, ast.Assert) for node in ast.walk(ast.parse(snippet)))
 
 
 @pytest.mark.parametrize("name", PAGES)

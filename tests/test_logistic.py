@@ -73,6 +73,25 @@ def test_probabilities_sum_to_one_and_agree_with_predict(eta, n_classes, store, 
     assert_close(model.predict_proba(X[0]), probabilities[0])
 
 
+@pytest.mark.parametrize("multiclass", ["ovr", "softmax"])
+@pytest.mark.parametrize(
+    "biases", [[0.0], [1e-20], [-1e-20], [50.0, 60.0, 55.0], [800.0, 900.0, 900.0], [0, 0, 1e-18]]
+)
+def test_the_most_probable_class_is_the_predicted_one(multiclass, biases, backend):
+    model = LogisticSGD(multiclass=multiclass, backend=backend)
+    model.w_ = np.column_stack([biases, np.zeros(len(biases))])
+    for X in [np.zeros((1, 1))] * 2 + [np.zeros((100_000, 1))]:
+        assert_array_equal(model.predict_proba(X).argmax(axis=1), model.predict(X))
+        assert_array_equal(model.predict_log_proba(X).argmax(axis=1), model.predict(X))
+
+
+def test_probabilities_follow_the_rule_that_trained_the_model(backend):
+    X, y = make_data(n_classes=3)
+    model = LogisticSGD(n_iter=2, backend=backend).fit(X, y).set_params(multiclass="ovr")
+    assert_close(model.predict_log_proba(X), log_softmax(model.net_input(X), axis=1))
+    assert_close(model.predict_proba(X), np.exp(model.predict_log_proba(X)))
+
+
 def test_activation_is_the_sigmoid_without_overflow():
     z = np.array([-1e300, -800.0, -30.0, -1.0, 0.0, 1.0, 800.0, 1e300])
     np.testing.assert_allclose(LogisticSGD().activation(z), expit(z), rtol=1e-12)

@@ -123,7 +123,9 @@ class TestWarmStart:
         model = learner(eta, 2, warm_start=True, backend=backend).fit(X, y)
         before = model.net_input(X)
         model.n_iter = 0
-        assert_close(model.fit(2 * X[:25] + 1, y[:25]).net_input(X), before, 1e-5 if eta == "auto" else 1e-9)
+        assert_close(
+            model.fit(2 * X[:25] + 1, y[:25]).net_input(X), before, 1e-5 if eta == "auto" else 1e-9
+        )
 
     @each_kind_of_eta
     def test_warm_fit_extends_the_history(self, learner, eta, backend):

@@ -9,12 +9,20 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from helpers import assert_same_model, each_kind_of_eta, each_learner, make_data, pickled
+from helpers import (
+    assert_same_model,
+    each_kind_of_eta,
+    each_learner,
+    each_online_learner,
+    make_data,
+    pickled,
+)
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import linclass
 from linclass import AdalineGD, AdalineSGD, Perceptron
+from linclass._params import count_threads
 
 TIMEOUT = 60
 
@@ -122,6 +130,56 @@ def test_a_refused_call_undoes_no_other_threads_update(model, batch):
     assert_same_model(model, expected, 0)
 
 
+def test_a_parameter_set_beside_a_stream_is_not_lost(model, batch):
+    for _ in range(20):
+        train(model.set_params(eta=1e-4, l2=0.0), batch, 1)
+        with in_background(lambda: train(model, batch, 1)):
+            time.sleep(1e-4)
+            model.set_params(eta=1e-300)
+        before = model.w_
+        assert_array_equal(train(model, batch, 1).w_, before)
+
+
+@pytest.mark.parametrize("eta", [1e-3, "auto"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("name", ["indptr", "indices"])
+def test_a_sparse_matrix_that_changes_during_a_fit_is_never_overrun(eta, n_classes, name):
+    X, y = make_data(4000, 60, n_classes, density=0.2)
+    X = sparse.csr_array(X)
+    array, outcomes = getattr(X, name), []
+    good = array.copy()
+
+    def spoil():
+        array[1::2] = 2**30
+        time.sleep(1e-4)
+        array[:] = good
+        time.sleep(1e-3)
+
+    with in_background(spoil):
+        for _ in range(20):
+            try:
+                outcomes.append(np.isfinite(Perceptron(eta, 5).fit(X, y).w_).all())
+            except (ValueError, IndexError, MemoryError):
+                outcomes.append(True)
+    assert all(outcomes)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="there is no affinity")
+def test_all_cores_means_those_that_the_process_may_use(monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda pid: {0, 5, 7})
+    assert [count_threads(n_jobs) for n_jobs in (-1, -2, -9)] == [3, 2, 1]
+
+
+@each_online_learner
+def test_threads_that_share_the_classes_of_a_block_change_no_bit(learner):
+    X, y = make_data(400, 300, 21)
+    alone, shared = (learner(n_iter=3, random_state=0, n_jobs=n).fit(X, y) for n in [None, 2])
+    assert_same_model(shared, alone, tolerance=0)
+    X[200, 7] = np.nan
+    with pytest.raises(ValueError, match="row 200"):
+        shared.fit(X, y)
+
+
 READS = {
     "net_input": lambda model, X: model.net_input(X),
     "w_": lambda model, X: model.w_,
@@ -222,6 +280,17 @@ class TestFork:
         scores = model.net_input(X)
         child = fork(lambda: assert_array_equal(model.fit(X, y).net_input(X), scores))
         assert exit_code(child) == 0
+
+    def test_a_child_forked_while_threads_queue_for_the_model_can_use_it(self):
+        X, y = make_data(3000, 100)
+        model = AdalineSGD().partial_fit(X, y)
+        with (
+            in_background(lambda: model.partial_fit(X, y)),
+            in_background(lambda: model.predict(X)),
+            in_background(lambda: model.w_),
+        ):
+            children = [fork(lambda: model.partial_fit(X, y).predict(X)) for _ in range(20)]
+        assert list(map(exit_code, children)) == [0] * 20
 
     def test_a_child_forked_during_training_gets_a_whole_model(self, model, batch):
         def carry_on():

@@ -43,8 +43,8 @@ cdef inline Py_ssize_t take_rows(
     return position
 
 
-cdef inline bint score_block(Job* job, Block* block, const Table* table, Vector* z) noexcept nogil:
-    """False if a score is not finite, which is how NaN or infinity in X shows."""
+cdef inline void score_block(Job* job, Block* block, const Table* table, Vector* z) noexcept nogil:
+    """NaN or infinity in a row shows in each of its scores."""
     cdef Py_ssize_t k, v, per_block = BLOCK // width(z)
     for k in range(table.n_outputs):
         for v in range(per_block):
@@ -54,7 +54,6 @@ cdef inline bint score_block(Job* job, Block* block, const Table* table, Vector*
     else:
         stage_rows(&job.X, block, <Vector*>block.norms)
         add_scores(&job.X, block, table, Span(0, table.n_columns, 1), z)
-    return all_finite(z)
 
 
 cdef inline void find_block_errors(const Job* job, Block* block, Vector* errors) noexcept nogil:
@@ -111,7 +110,8 @@ cdef inline int sum_gradient(
         position = take_rows(job, block, weights, position, BLOCK)
         if block.size == 0:
             break
-        if not score_block(job, block, table, <Vector*>block.scores):
+        score_block(job, block, table, <Vector*>block.scores)
+        if not all_finite(<Vector*>block.scores):
             job.tally.finite = False
             break
         find_block_errors(job, block, errors)

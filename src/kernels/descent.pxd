@@ -12,7 +12,8 @@ from kernels.losses cimport traits_of
 from kernels.products cimport Table
 from kernels.rows cimport locate_row, stored_column
 from kernels.shims cimport Floats
-from kernels.staging cimport BLOCK, Block
+from kernels.staging cimport BLOCK, Block, all_finite
+from kernels.team cimport Team, meet, turn
 
 cdef struct Descent:
     # Rows are scored with `table`, and their steps go to `stepped`. These differ only in a batch.
@@ -28,12 +29,20 @@ cdef struct Descent:
     double mean_weight, top_rate, far_norm, largest_gain, blocks_per_sweep
     double squared_gradients, steps, blocks, threshold, average_threshold, slowdown
     double rate
+    Team team
+    Py_ssize_t first_output, n_own  # Those that this thread scores and steps.
 
 
 cdef inline Floats per_column(
     const Descent* d, const float* values, Py_ssize_t line, Py_ssize_t v, Floats like
 ) noexcept nogil:
     return splat(like, values[line]) if d.by_column else (<const Floats*>values)[v]
+
+
+cdef inline Table own_part(const Descent* d, Table table) noexcept nogil:
+    table.weights = <float*>table.weights + d.first_output * table.stride
+    table.bias, table.n_outputs = <float*>table.bias + d.first_output, d.n_own
+    return table
 
 
 cdef inline void set_rate(const Job* job, Descent* d, double squared_weights) noexcept nogil:
@@ -75,15 +84,18 @@ cdef inline void sweep(Job* job, Descent* d, double n_rows, double n_blocks) noe
     cdef Floats* paid = <Floats*>d.paid
     cdef Floats[BLOCK] squares
     cdef Floats one = splat(w[0], 1.0), total, weight
-    cdef Py_ssize_t line, v, at = 0, per_block = BLOCK // width(w)
+    cdef Py_ssize_t line, v, per_block = BLOCK // width(w), n_vectors = d.table.stride // width(w)
+    cdef Py_ssize_t at = d.first_output * n_vectors, n_lines = d.n_lines if d.by_column else d.n_own
     cdef float* bias = <float*>d.table.bias
+    cdef double* per_output = d.team.squares + turn(&d.team) * d.table.n_outputs
+    cdef double squared_weights = 0.0
     d.blocks += n_blocks
     d.threshold += length
     d.average_threshold += newest * (d.threshold - d.average_threshold)
     for v in range(per_block):
         squares[v] = splat(one, 0.0)
-    for line in range(d.n_lines):
-        for v in range(d.table.stride // width(w)):
+    for line in range(d.first_output, d.first_output + n_lines):
+        for v in range(n_vectors):
             # An implicit step, which no penalty can make overshoot.
             total = weight = w[at] / (one + splat(one, length) * per_column(d, d.l2, line, v, one))
             if paid != NULL:
@@ -95,11 +107,18 @@ cdef inline void sweep(Job* job, Descent* d, double n_rows, double n_blocks) noe
             average[at] += splat(one, newest) * (total - average[at])
             squares[v % per_block] += weight * weight
             at += 1
-    for v in range(d.table.n_outputs):
+        if not d.by_column:
+            per_output[line] = sum_over_rows(squares)
+            for v in range(per_block):
+                squares[v] = splat(one, 0.0)
+    for v in range(d.first_output, d.first_output + d.n_own):
         d.average_bias[v] += <float>newest * (bias[v] - d.average_bias[v])
     if d.stepped.weights != d.table.weights:
         memcpy(d.stepped.weights, w, at * sizeof(Floats))
-    set_rate(job, d, sum_over_rows(squares))
+    meet(&d.team)
+    for line in range(0 if d.by_column else d.n_lines):
+        squared_weights += per_output[line]
+    set_rate(job, d, squared_weights + sum_over_rows(squares))
 
 
 cdef inline void discount_far_rows(
@@ -156,17 +175,21 @@ cdef inline int descend(Job* job, Block* block, Descent* d) except -1 nogil:
     cdef Floats* weights = <Floats*>block.weights
     cdef Py_ssize_t position = 0, first = 0, in_batch = 0, most = <Py_ssize_t>BLOCK
     cdef double n_rows = 0.0, n_blocks = 0.0
+    cdef Table own = own_part(d, d.table), stepped = own_part(d, d.stepped)
+    cdef Py_ssize_t own_start = d.first_output * (BLOCK // width(errors))
     measure(job, d, <Floats*>d.table.weights)
     while position < job.length:
         position = take_rows(job, block, weights, position, min(most, job.batch_size - in_batch))
         if block.size:
-            if not score_block(job, block, &d.table, <Floats*>block.scores):
+            block.scores = d.team.scores + turn(&d.team) * d.table.n_outputs * BLOCK
+            score_block(job, block, &own, <Floats*>block.scores + own_start)
+            if not (meet(&d.team) and all_finite(<Floats*>block.scores)):
                 job.tally.finite = False
                 break
             discount_far_rows(job, d, <Floats*>block.norms, weights)
             find_block_errors(job, block, errors)
             scale_errors(job, block, d, errors)
-            add_block(job, block, &d.stepped, errors)
+            add_block(job, block, &stepped, errors + own_start)
             job.tally.weight += sum_over_rows(weights)
             n_rows, n_blocks, in_batch = n_rows + block.size, n_blocks + 1, in_batch + block.size
         if in_batch < job.batch_size and position < job.length:

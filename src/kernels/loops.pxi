@@ -123,7 +123,9 @@ cdef int descend_loop(
     job.X.sparse = Storage is Sparse
     d.by_column = Storage is Sparse and Width is ManyOutputs
     if Width is OneOutput:
-        job.outputs.count = d.table.n_outputs = d.stepped.n_outputs = d.n_lines = 1
+        job.outputs.count = d.table.n_outputs = d.stepped.n_outputs = d.n_lines = d.n_own = 1
+    if Width is OneOutput or Storage is Sparse:
+        d.team.size, d.team.rank, d.first_output = 1, 0, 0
     descend(&job, block, &d)
     shared[0], descent[0] = job, d
     return 0

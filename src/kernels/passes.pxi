@@ -33,6 +33,63 @@ cdef Descent bind_descent(iterate, plan, Py_ssize_t batch_size, list owned) exce
     return d
 
 
+@cython.final
+cdef class Shared:
+    """What the threads of an automatic fit have in common."""
+
+    cdef list owned
+    cdef Team team
+    cdef int32_t* order
+
+    def __init__(self, Py_ssize_t n_threads, Py_ssize_t n_outputs, Py_ssize_t n_rows):
+        self.owned = owned = []
+        self.team.size = n_threads
+        self.team.meetings = <Py_ssize_t*>scratch(owned, n_threads * SPACING * sizeof(Py_ssize_t))
+        self.team.scores = <float*>scratch(owned, 2 * n_outputs * BLOCK * sizeof(float))
+        self.team.squares = numbers(owned, 2 * n_outputs)
+        self.order = <int32_t*>scratch(owned, (n_rows + 1 + runs_per_stratum(n_rows)) * sizeof(int32_t))
+
+
+cdef list run_descent(
+    iterate, plan, examples, settings, generator, Py_ssize_t batch_size, Py_ssize_t n_epochs, watch,
+    Shared shared, Team team,
+):
+    cdef list owned = [], tallies = []
+    cdef Descent d = bind_descent(iterate, plan, batch_size, owned)
+    cdef Py_ssize_t n_outputs = d.table.n_outputs
+    cdef Job job
+    cdef Block block
+    d.team, d.first_output = team, n_outputs * team.rank // team.size
+    d.n_own = n_outputs * (team.rank + 1) // team.size - d.first_output
+    cdef Table own = own_part(&d, d.table)
+    bind_rule(&job, settings, n_outputs, owned)
+    job.scaling = bind_scaling(plan.scaling, d.table.n_columns)
+    bind_examples(&job, examples, d.table.n_columns, 0, watch, owned)
+    require(job.labels != NULL and d.by_column == (job.X.sparse and n_outputs > 1), "examples")
+    require(team.size == 1 or not (job.X.sparse or batch_size > BLOCK), "threads")
+    job.batch_size, job.weight_unit = max(batch_size, <Py_ssize_t>BLOCK), plan.weight_unit
+    make_block(&block, &job.X, &d.table, sizeof(float), True, owned)
+    block.pace = block.pace * count_fetches(&d.table, True) // count_fetches(&own, True)
+    block.whitening = bind_whitening(plan, owned)
+    cdef bitgen_t* bits = NULL if generator is None else bind_generator(generator)
+    if bits != NULL:
+        job.order = shared.order
+    for _ in range(n_epochs):
+        job.tally.weight = 0.0
+        fill(job.costs, n_outputs, 0.0)
+        with nogil:
+            meet(&team)
+            if bits != NULL and team.rank == 0:
+                stratify(shared.order, job.length, shared.order + job.length + 1, bits)
+            meet(&team)
+            descend_all(&job, &block, &d)
+        tallies.append(tally_of(&job))
+        PyErr_CheckSignals()
+    if team.rank == 0:
+        unbind_descent(iterate, &d)
+    return tallies
+
+
 cdef int unbind_descent(iterate, const Descent* d) except -1:
     iterate.squared_gradients, iterate.steps, iterate.blocks = d.squared_gradients, d.steps, d.blocks
     iterate.threshold, iterate.average_threshold = d.threshold, d.average_threshold

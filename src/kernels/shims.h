@@ -48,6 +48,14 @@ DEFINE_LANES(doubles, Doubles, double, DoubleBits, 52)
         abort(); \
     }
 
+#if defined(_WIN32)
+__declspec(dllimport) int __stdcall SwitchToThread(void);
+#define give_way() SwitchToThread()
+#else
+#include <sched.h>
+#define give_way() sched_yield()
+#endif
+
 /* 0 for the baseline, 1 if the CPU and the system run AVX2, and 2 if they run AVX-512 too. */
 #if defined(LINCLASS_AVX)
 #if defined(_MSC_VER) && !defined(__clang__)

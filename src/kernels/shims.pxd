@@ -28,6 +28,11 @@ cdef extern from "shims.h" nogil:
     # A pointer to memory that no other argument reaches, so that loops over it vectorise.
     ctypedef double* Unshared "double* __restrict"
 
+    # A count that one thread writes and others read, with all that was written before it.
+    Py_ssize_t read_shared(Py_ssize_t* place)
+    void write_shared(Py_ssize_t* place, Py_ssize_t value)
+    void give_way()
+
     void prefetch(const void* address)
     int cpu_level()
     void check_index(Py_ssize_t index, Py_ssize_t size)

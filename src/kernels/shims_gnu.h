@@ -6,6 +6,9 @@
 
 #define prefetch(address) __builtin_prefetch(address)
 
+#define read_shared(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
+#define write_shared(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
+
 /* Four doubles. Without AVX2 they are two pairs: GCC keeps a wider vector on the stack. */
 #if defined(__AVX2__)
 typedef double Quad __attribute__((vector_size(32), aligned(8)));

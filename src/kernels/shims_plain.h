@@ -12,6 +12,14 @@
 #define prefetch(address) ((void)(address))
 #endif
 
+#if defined(_MSC_VER) /* On x86-64 its volatile accesses are ordered. */
+#define read_shared(place) (*(volatile Py_ssize_t *)(place))
+#define write_shared(place, value) (*(volatile Py_ssize_t *)(place) = (value))
+#else
+#define read_shared(place) (*(_Atomic Py_ssize_t *)(place))
+#define write_shared(place, value) (*(_Atomic Py_ssize_t *)(place) = (value))
+#endif
+
 typedef struct { double at[4]; } Quad;
 static CYTHON_INLINE Quad quad(double a, double b, double c, double d) {
     Quad q = {{a, b, c, d}};

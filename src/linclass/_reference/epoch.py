@@ -21,12 +21,15 @@ def textbook_loop(
     X: Any, targets: Any, w: Any, b: Any, eta: float, error: Callable[..., Any], margin: float
 ) -> tuple[Any, list[Any]]:
     """Train w in place. Returns the bias, and each row's score before its step."""
-    scores = []
+    scores, many = [], w.ndim > 1
+    plain: Any = np.asarray if many else float  # Python's own numbers are quicker than numpy's.
+    b = plain(b)
     for x, t in zip(X, targets, strict=True):
-        z = w.dot(x) + b
-        update = eta * error(t, z, margin)
-        w += update * x if w.ndim == 1 else np.outer(update, x)
-        b = b + update
+        z = plain(w.dot(x)) + b
+        update = plain(eta * error(t, z, margin))
+        if many or update:
+            w += update[:, None] * x if many else update * x
+            b = b + update
         scores.append(z)
     return b, scores
 

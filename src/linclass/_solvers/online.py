@@ -1,7 +1,7 @@
 """The epochs of an online learner's `fit`."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from linclass._backend import kernels_of
 from linclass._compiled import compiled
 from linclass._inputs.rows import Examples
-from linclass._model.iterate import Iterate, Plan
+from linclass._model.iterate import BLOCK, Iterate, Plan
 from linclass._model.model import Model
 from linclass._model.state import State, new_table
 from linclass._params import Settings
@@ -20,6 +20,7 @@ from linclass._solvers.preconditioning import make_plan
 from linclass._solvers.randomness import Randomness
 from linclass._solvers.scaling import standardize
 from linclass._solvers.source import Source
+from linclass._system import usable_cores
 from linclass._threads import PIECE_OF_WORK, Watch, run_all
 from linclass._types import Floats, Indices
 
@@ -95,7 +96,6 @@ class BlockLearner:
     plan: Plan
     settings: Settings
     epoch: int
-    watch: Watch = field(default_factory=Watch)
 
     @staticmethod
     def start(state: State, plan: Plan, settings: Settings, epoch: int) -> "BlockLearner":
@@ -123,18 +123,29 @@ class BlockLearner:
         while len(tallies) < n_epochs:
             settled = self.epoch >= len(settings.batch_size) - 1
             count = n_epochs - len(tallies) if settled else 1
-            tallies += kernels_of(settings.backend).learn_blocks(
-                self.iterate,
-                self.plan,
-                examples,
-                settings,
-                randomness.generator if settings.shuffle else None,
-                settings.batch_size_at(self.epoch, len(examples)),
-                count,
-                self.watch,
-            )
+            tallies += self._epochs(examples, randomness.generator, count)
             self.epoch += count
         return tallies
+
+    def _epochs(self, examples: Examples, generator: Any, count: int) -> list[Tally]:
+        settings, watch, n_outputs = self.settings, Watch(), self.iterate.biases.shape[1]
+        batch_size = settings.batch_size_at(self.epoch, len(examples))
+        generator = generator if settings.shuffle else None
+        job = (self.iterate, self.plan, examples, settings, generator, batch_size, count, watch)
+        # Threads wait for each other in every block, so each needs a core and many weights.
+        n_threads = min(settings.threads, n_outputs // 4, self.iterate.tables[0].size // 2048)
+        if (
+            n_threads < 2
+            or examples.rows.sparse
+            or batch_size > BLOCK
+            or settings.backend == "numpy"
+        ):
+            return kernels_of(settings.backend).learn_blocks(*job)
+        ranks = range(min(n_threads, usable_cores()))
+        shared = compiled.Shared(len(ranks), n_outputs, len(examples))
+        return run_all(lambda r: compiled.learn_blocks(*job, shared, r), ranks, len(ranks), watch)[
+            0
+        ]
 
     def store(self, state: State) -> None:
         iterate, plan, which = self.iterate, self.plan, int(bool(self.settings.average))
