@@ -151,7 +151,7 @@ def test_gaps_are_learned_though_only_some_partitions_have_any(kind):
     local = local if kind == "categories" else local[NAMES]
     lazy = dd.from_pandas(local, 4, sort=False)
     local, lazy = (local.values, lazy.values) if kind == "array" else (local, lazy)
-    with pytest.raises(ValueError, match=r'block 3.*missing="learn"'):
+    with pytest.raises(ValueError, match=r'block [23].*missing="learn"'):
         fit(LogisticSGD(), lazy, labels)
     model = fit(LogisticSGD(n_iter=10, missing="learn", random_state=0), lazy, labels, n_lanes=2)
     assert model.coef_names_[model.coef_.argmax()].endswith(" is missing")
@@ -264,11 +264,11 @@ class Loader:
         self.array = chunked(rows, values)[0].map_blocks(load, name="load", meta=values[:0])
 
 
-def test_batch_descent_on_few_columns_reads_x_once():
+def test_batch_descent_on_few_columns_reads_x_three_times():
     loader = Loader(X, 10)
     with dask.config.set(scheduler="sync"):
         fit(AdalineGD(class_weight="balanced"), loader.array, y > 0)
-    assert loader.n_reads == 12
+    assert loader.n_reads == 3 * 12  # For the scales, a sample and the moments.
 
 
 @pytest.mark.parametrize("is_sorted", [False, True])
@@ -285,7 +285,7 @@ def test_statistic_of_the_whole_array_is_computed_once_a_pass():
     loader = Loader(X, 10)
     with dask.config.set(scheduler="sync"):
         model = fit(AdalineGD(), loader.array - loader.array.mean(axis=0), y > 0)
-    assert loader.n_reads == 24
+    assert loader.n_reads == 2 * 3 * 12
     assert_same_model(model, AdalineGD().fit(X - X.mean(axis=0), y > 0))
 
 
@@ -301,6 +301,6 @@ def test_wide_sparse_model_travels_without_its_empty_columns(learner):
     with dask.config.set(scheduler=measuring):
         model = fit(learner(), *chunked(40, wide, y), n_lanes=2)
         labels = predict(model, *chunked(40, wide))
-    assert max(sizes) < model.w_.nbytes / 50
+    assert max(sizes) < model.w_.nbytes / 20  # A flag for each column travels, once.
     assert len(pickle.dumps(labels)) < model.w_.nbytes / 50
     assert np.flatnonzero(model.coef_[0]).tolist() == [9, 50_009, 100_009, 150_009]

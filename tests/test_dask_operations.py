@@ -73,6 +73,7 @@ OPERATIONS = SHUFFLES | {
     ),
     "dropna": lambda t: t.assign(c=t.c.where(t.d < 1)).dropna(),
     "astype": lambda t: t.astype({"b": "float32", "y": "int8"}),
+    "categorize": lambda t: t.categorize(["part"]),
     "fewer": lambda t: t.repartition(npartitions=2),
     "more": lambda t: t.repartition(npartitions=11),
     "by size": lambda t: t.repartition(partition_size="9kB"),
@@ -84,8 +85,8 @@ OPERATIONS = SHUFFLES | {
 
 def assert_fits_like(table, X, y, weights=None):
     """`table` holds the same rows locally, in any order."""
-    local = AdalineGD().fit(table[NAMES], table.y, None if weights is None else table.weight)
-    model = fit(AdalineGD(), X, y, weights)
+    local = AdalineGD(1e-4, 3).fit(table[NAMES], table.y, None if weights is None else table.weight)
+    model = fit(AdalineGD(1e-4, 3), X, y, weights, n_lanes=3)
     assert_close(model.w_, local.w_, 1e-6)
     return model
 
@@ -142,7 +143,9 @@ def test_seeded_fits_of_shuffled_rows_repeat(readers, name):
     table, models = SHUFFLES[name](readers["parquet"]()), []
     for n_threads in (1, 4):
         with dask.config.set(num_workers=n_threads):
-            models.append(fit(AdalineSGD(n_iter=1, random_state=0), table[NAMES], table.y))
+            models.append(
+                fit(AdalineSGD(n_iter=1, random_state=0), table[NAMES], table.y, n_lanes=2)
+            )
     assert_same_model(*models, 0)
 
 

@@ -49,7 +49,11 @@ def _optimized(frames: list[Data]) -> Any:
     """One plan for all the frames, so that X and y share a read or a shuffle."""
     from dask.dataframe.dask_expr._expr import Blockwise
 
-    plan: Any = collections_to_expr(frames).simplify()
+    plan: Any = collections_to_expr(frames)
+    try:
+        plan = plan.simplify()
+    except (KeyError, ValueError):  # Dask fails so on two selections from a categorized frame.
+        return plan.lower_completely()
     # `optimize` merges files according to the columns that are read, so y on its own would not
     # have the partitions of X. Operations across partitions count on that, but the rest need not.
     if all(isinstance(step, Blockwise) for frame in plan for step in frame.walk()):

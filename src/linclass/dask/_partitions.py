@@ -3,7 +3,7 @@
 # Much of Dask has no annotations.
 # mypy: allow-untyped-calls
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -87,12 +87,18 @@ class Partitions:
         start, length = (edges[i], edges[i + 1] - edges[i]) if edges else (None, None)
         return Task(None, Partition, i, start, length, X, y, *weights or [self.weight])
 
-    def total(self, ask: Callable[[Partition], Any], size: int = 0, with_X: bool = True) -> Any:
+    def total(
+        self,
+        ask: Callable[[Partition], Any],
+        size: int = 0,
+        with_X: bool = True,
+        only: Sequence[int] = (),
+    ) -> Any:
         """The sum, in order, of the answers that are not None. Each has about `size` numbers."""
         graph = Graph(self.inputs if with_X else self.without_X)
         affordable = max(_SIZE_OF_SUMS // max(size, 1), _FEWEST_CHAINS)
-        runs = shares(len(self), self.n_lanes or min(affordable, _MOST_CHAINS))
-        arguments = [self.argument(i, with_X) for i in range(len(self))]
+        arguments = [self.argument(i, with_X) for i in only or range(len(self))]
+        runs = shares(len(arguments), self.n_lanes or min(affordable, _MOST_CHAINS))
         step = partial(_add_answer, ask)
         return graph.sum([graph.chain("read", step, None, arguments[run]) for run in runs])
 

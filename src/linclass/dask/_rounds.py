@@ -18,7 +18,7 @@ from dask.sizeof import sizeof
 from dask.task_spec import List
 
 from linclass._inputs.rows import Examples
-from linclass._types import Array
+from linclass._types import Array, Floats
 from linclass.dask._graph import Graph
 from linclass.dask._partitions import Partitions
 from linclass.dask._reading import Partition, Reader, joined, picked
@@ -36,13 +36,16 @@ class Round(NamedTuple):
 
 class Rounds:
     def __init__(
-        self, partitions: Partitions, reader: Reader, counts: Array, n_values: int
+        self, partitions: Partitions, reader: Reader, counts: Array, weights: Floats, n_values: int
     ) -> None:
-        """`counts` has a line for each partition, with its rows of each class."""
+        """`counts` has a line for each partition, with its rows of each class.
+
+        `weights` has the total of each class.
+        """
         self.partitions, self.reader, self.counts = partitions, reader, counts
         self.filled = np.flatnonzero(counts.any(axis=1))
         width = len(reader.columns if reader.in_use is None else reader.in_use)
-        n_copies = partitions.n_lanes or _copies_for(int(counts.sum()), width)
+        n_copies = partitions.n_lanes or _copies_for(counts.sum(axis=0), weights, width)
         self.n_copies = min(n_copies, len(self.filled))
         self.skewed = _is_skewed(counts[self.filled][:, counts.any(axis=0)])
         n_folds = min(len(self.filled), n_values / _SMALLEST_FOLD)
@@ -84,10 +87,12 @@ class Rounds:
         return Round(graph, [[List(*fold)] for fold in folds if fold], partial(_fold, self.reader))
 
 
-def _copies_for(n_rows: int, n_columns: int) -> int:
+def _copies_for(counts: Array, weights: Floats, n_columns: int) -> int:
     """Each needs enough rows to learn from: 1,000 at least, and if possible 10 a column."""
+    # The effective sample size, which is small if a few rows carry much of the weight.
+    n_rows = round(1.0 / (np.square(weights / weights.sum()) / np.maximum(counts, 1)).sum())
     wanted = min(max(n_rows // (10 * n_columns), _USUAL_COPIES), _MOST_COPIES)
-    return max(min(wanted, n_rows // 1000), 1)
+    return int(max(min(wanted, n_rows // 1000), 1))
 
 
 def _is_skewed(counts: Array) -> bool:

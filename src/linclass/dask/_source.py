@@ -107,7 +107,8 @@ class DaskSource:
     def sample(self, size: int) -> Examples:
         positions = sample_positions(self.n_rows, size)
         edges = np.cumsum([0, *self.counts.sum(axis=1)])
-        parts = self.partitions.total(partial(_sample, self.reader, positions, edges))
+        needed = np.unique(edges.searchsorted(positions, "right") - 1).tolist()
+        parts = self.partitions.total(partial(_sample, self.reader, positions, edges), only=needed)
         return self.reader.narrowed(joined(parts))
 
     def train(self, learner: Any, randomness: Randomness, n_epochs: int) -> list[Tally]:
@@ -115,7 +116,9 @@ class DaskSource:
 
     @cached_property
     def _mixing(self) -> Mixing:
-        return Mixing(Rounds(self.partitions, self.reader, self.counts, self.n_values))
+        return Mixing(
+            Rounds(self.partitions, self.reader, self.counts, self.class_totals, self.n_values)
+        )
 
 
 def _summarize(start: Columns, learn_gaps: bool, partition: Partition) -> Summary:
@@ -154,7 +157,5 @@ def _all_rows(examples: Examples) -> list[Examples]:
 def _sample(reader: Reader, positions: Array, edges: Array, partition: Partition) -> list[Examples]:
     start, stop = edges[partition.number : partition.number + 2]
     own = positions[slice(*positions.searchsorted([start, stop]))] - start
-    if not len(own):
-        return []
     examples = reader.examples(partition)
     return [picked(examples, examples.weighted_rows()[own])]
