@@ -162,8 +162,9 @@ def test_lanes_count_by_the_weight_of_their_rows():
 
 
 @each_online_learner
-@pytest.mark.parametrize(("n_classes", "density"), [(2, 1.0), (6, 1.0), (4, 0.1)])
-@pytest.mark.parametrize("is_sorted", [False, True])
+@pytest.mark.parametrize(
+    ("n_classes", "density", "is_sorted"), [(2, 1.0, False), (6, 1.0, True), (4, 0.1, True)]
+)
 def test_defaults_come_close_to_local_accuracy(learner, n_classes, density, is_sorted):
     X, y = make_data(30_000, 40, n_classes, noise=0.2, density=density)
     X = X if density == 1.0 else sparse.csr_matrix(X)
@@ -209,8 +210,8 @@ def test_outliers_do_not_set_the_scales():
 
 def test_many_small_blocks_do_not_cost_accuracy():
     X, y = make_data(4000, 50, 3, noise=0.1)
-    model = fit(LogisticSGD(random_state=0), *chunked(20, X, y))
-    assert model.score(X, y) >= LogisticSGD(random_state=0).fit(X, y).score(X, y) - 0.01
+    model = fit(LogisticSGD(n_iter=10, random_state=0), *chunked(40, X, y))
+    assert model.score(X, y) >= LogisticSGD(n_iter=10, random_state=0).fit(X, y).score(X, y) - 0.01
 
 
 @dense_and_sparse

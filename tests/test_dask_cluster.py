@@ -43,6 +43,7 @@ def on_threads(model, *data, **options):
         return fit(type(model)(**model.get_params()), *data, **options)
 
 
+@pytest.mark.filterwarnings("ignore::linclass.ConvergenceWarning")
 @each_learner
 @dense_and_sparse
 @pytest.mark.parametrize("is_sorted", [False, True])
@@ -67,16 +68,17 @@ def test_both_workers_train_and_nothing_is_left_behind(client):
 def test_frame_that_the_cluster_sorts_is_fitted(client):
     frame = dd.from_pandas(pd.DataFrame(X).add_prefix("x").assign(y=y), 4).sort_values("y")
     features = frame.drop(columns="y")
-    assert_same_model(fit(AdalineGD(), features, frame.y), AdalineGD().fit(X, y))
+    assert_same_model(fit(AdalineGD(1e-4, 1), features, frame.y), AdalineGD(1e-4, 1).fit(X, y))
     model = fit(LogisticSGD(n_iter=2, random_state=0), features, frame.y, n_lanes=2)
-    assert model.score(X, y) > AdalineGD().fit(X, y).score(X, y) - 0.03
+    assert model.score(X, y) > LogisticSGD(n_iter=2, random_state=0).fit(X, y).score(X, y) - 0.03
 
 
 def test_arrays_from_a_join_on_the_cluster_keep_their_labels(client):
     frame = dd.from_pandas(pd.DataFrame(X).add_prefix("x").assign(y=y, key=np.arange(600) % 9), 4)
     frame = frame.merge(dd.from_pandas(pd.DataFrame({"key": range(9)}), 3), broadcast=False)
     features = frame.drop(columns=["y", "key"]).values
-    assert_same_model(fit(AdalineGD(), features, frame.y.values), AdalineGD().fit(X, y))
+    model = fit(AdalineGD(1e-4, 1), features, frame.y.values)
+    assert_same_model(model, AdalineGD(1e-4, 1).fit(X, y))
     with pytest.raises(ValueError, match="not shuffled together"):
         fit(AdalineGD(), features, y)
 

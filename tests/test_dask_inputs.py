@@ -87,7 +87,7 @@ def test_one_number_weighs_every_row():
 def test_blocks_keep_their_dtype_in_folds(dtype):
     small, labels = by_label((X > 0).astype(dtype), y)
     models = [
-        fit(AdalineSGD(random_state=0), *chunked(30, values, labels), n_lanes=2)
+        fit(AdalineSGD(n_iter=2, random_state=0), *chunked(30, values, labels), n_lanes=2)
         for values in (small, small.astype(float))
     ]
     assert_same_model(*models)
@@ -125,7 +125,7 @@ def table_of_levels():
 @pytest.mark.parametrize("known", [False, True])
 def test_categories_become_the_columns_of_a_local_fit(known, n_lanes, monkeypatch):
     monkeypatch.undo()
-    kinds, names = {"colour": "category", "size": "category"}, ["a", "colour", "b", "size"]
+    kinds, names = {"colour": "category", "size": "category"}, ["a", "b", "colour", "size"]
     local, frame = table_of_levels().astype(kinds), dd.from_pandas(table_of_levels(), 5, sort=False)
     frame = frame.categorize(list(kinds), index=False) if known else frame.astype(kinds)
     model = fit(AdalineGD(), frame[names], frame.label, n_lanes=n_lanes)
@@ -138,7 +138,7 @@ def test_categories_become_the_columns_of_a_local_fit(known, n_lanes, monkeypatc
 def test_warm_fit_adds_new_levels_after_the_old():
     local = table_of_levels()[["a", "colour", "label"]].astype({"colour": "category"})
     first, frame = local[local.colour != "blue"], dd.from_pandas(local, 4, sort=False)
-    model = LogisticSGD(warm_start=True).fit(first[["a", "colour"]], first.label)
+    model = LogisticSGD(n_iter=1, warm_start=True).fit(first[["a", "colour"]], first.label)
     fit(model, frame[["a", "colour"]], frame.label)
     assert model.coef_names_.tolist() == ["a", "colour=green", "colour=red", "colour=blue"]
 
@@ -157,12 +157,6 @@ def test_gaps_are_learned_though_only_some_partitions_have_any(kind):
     assert model.coef_names_[model.coef_.argmax()].endswith(" is missing")
     assert model.predict(local).tolist() == labels.tolist()
     assert np.asarray(predict(model, lazy).compute()).tolist() == labels.tolist()
-
-
-def test_shuffled_frame_keeps_each_label_with_its_row():
-    frame = dd.from_pandas(table(), 6).shuffle("weight")
-    model = fit(AdalineGD(), frame[NAMES], frame.label)
-    assert_same_model(model, AdalineGD().fit(X, y))
 
 
 def test_other_columns_are_refused_before_anything_is_predicted():

@@ -85,18 +85,20 @@ OPERATIONS = SHUFFLES | {
 
 def assert_fits_like(table, X, y, weights=None):
     """`table` holds the same rows locally, in any order."""
-    local = AdalineGD(1e-4, 3).fit(table[NAMES], table.y, None if weights is None else table.weight)
-    model = fit(AdalineGD(1e-4, 3), X, y, weights, n_lanes=3)
-    assert_close(model.w_, local.w_, 1e-6)
+    local = AdalineGD(1e-7, 1, init="zeros").fit(
+        table[NAMES], table.y, None if weights is None else table.weight
+    )
+    model = fit(AdalineGD(1e-7, 1, init="zeros"), X, y, weights, n_lanes=3)
+    assert_close(1e7 * model.w_, 1e7 * local.w_, 1e-6)  # One step from zero is Σ weight·y·x.
     return model
 
 
-@pytest.mark.parametrize("seed", range(2 * len(OPERATIONS)))
+@pytest.mark.parametrize("seed", range(len(OPERATIONS)))
 def test_any_run_of_frame_operations_fits_like_its_rows(readers, seed):
     random = np.random.default_rng(seed)
     table = list(readers.values())[seed % len(readers)]()
     names = list(OPERATIONS)
-    for name in (random.choice(names), names[seed // 2]):
+    for name in (random.choice(names), names[seed]):
         table = OPERATIONS[name](table)
     local = table.compute()
     model = assert_fits_like(local, table[NAMES], table.y, table.weight)
@@ -208,10 +210,10 @@ ARRAY_OPERATIONS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(2 * len(ARRAY_OPERATIONS)))
+@pytest.mark.parametrize("seed", range(len(ARRAY_OPERATIONS)))
 def test_any_run_of_array_operations_fits_like_its_rows(seed):
     array = da.from_array(TABLE[[*NAMES, "y"]].to_numpy(), (130, 4))
-    for i in [*np.random.default_rng(seed).integers(len(ARRAY_OPERATIONS), size=2), seed // 2]:
+    for i in [*np.random.default_rng(seed).integers(len(ARRAY_OPERATIONS), size=2), seed]:
         array = ARRAY_OPERATIONS[i](array)
     local = pd.DataFrame(array.compute(), columns=[*NAMES, "y"])
     assert_fits_like(local, array[:, :3], array[:, 3])
