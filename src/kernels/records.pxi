@@ -42,7 +42,8 @@ cdef class RecordReader:
             if number:
                 p = n  # An insertion sort, as keys mostly come in the order of their columns.
                 while p and record.columns[p - 1] > column:
-                    record.columns[p], record.values[p] = record.columns[p - 1], record.values[p - 1]
+                    record.columns[p] = record.columns[p - 1]
+                    record.values[p] = record.values[p - 1]
                     p -= 1
                 record.columns[p], record.values[p] = <int32_t>column, number
                 n += 1
