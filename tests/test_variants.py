@@ -12,6 +12,7 @@ import os
 import subprocess
 import sys
 import sysconfig
+import warnings
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from helpers import stream
 from numpy._core._multiarray_umath import __cpu_features__
 from scipy import sparse
 
-from linclass import AdalineGD, AdalineSGD, LogisticGD, LogisticSGD, Perceptron
+from linclass import AdalineGD, AdalineSGD, ConvergenceWarning, LogisticGD, LogisticSGD, Perceptron
 
 NEEDS = {"avx2": "AVX2", "avx512": "AVX512_SKX"}
 VARIANTS = ["baseline"] + [
@@ -181,4 +182,5 @@ def test_import_turns_the_gil_on():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", ConvergenceWarning)
     print(json.dumps(fingerprints()))
