@@ -164,9 +164,10 @@ class TestRoughColumns:
         assert held_out(learner(random_state=0), X, y) >= best - 0.015
 
     @pytest.mark.parametrize("share", [0.005, 0.05, 0.2])
-    def test_sentinels(self, learner, share, rng):
-        X = rng.normal(size=(6000, 4))
-        y, best = labelled(X, self.COEF, rng)
+    @pytest.mark.parametrize("scale", [1, 100])
+    def test_sentinels(self, learner, share, scale, rng):
+        X = rng.normal(scale=scale, size=(6000, 4))
+        y, best = labelled(X, self.COEF / scale, rng)
         X[np.flatnonzero(rng.random(3000) < share), 1] = SENTINEL
         assert held_out(learner(random_state=0), X, y) >= best - 0.015
 
@@ -195,10 +196,16 @@ class TestRoughColumns:
         assert held_out(learner(random_state=0), X, y) >= best - slack
 
     @pytest.mark.parametrize("n_others", [0, 60])
-    def test_label_in_the_difference_of_near_duplicates(self, learner, n_others, rng):
-        opened, took = 1.6e9 + rng.uniform(0, 5e7, 6000), rng.uniform(0, 7200, 6000)
+    @pytest.mark.parametrize("l1", [0.0, 1e-9])
+    def test_label_in_the_difference_of_near_duplicates(self, learner, n_others, l1, rng):
+        opened, took = 1.6e9 + rng.uniform(0, 5e7, 6000), rng.uniform(0, 120, 6000)
         X = np.column_stack([opened, rng.normal(size=(6000, n_others)), opened + took])
-        assert held_out(learner(random_state=0), X, took > 3600) > 0.95
+        assert held_out(learner(l1=l1, random_state=0), X, took > 60) > 0.95
+
+    def test_label_in_the_differences_of_many_pairs(self, learner, rng):
+        before, change = rng.normal(size=(2, 6000, 30))
+        X = np.hstack([before, before + 1e-3 * change])
+        assert held_out(learner(random_state=0), X, change.sum(axis=1) > 0) > 0.94
 
     def test_many_copies_of_a_column(self, learner, rng):
         X = rng.normal(size=(4000, 4))

@@ -125,11 +125,12 @@ cdef inline void discount_far_rows(
     const Job* job, const Descent* d, Floats* norms, Floats* weights
 ) noexcept nogil:
     """An outlier counts for less, in the steps and in the cost. The norms gain the bias input."""
-    cdef Floats one = splat(norms[0], 1.0)
+    cdef Floats one = splat(norms[0], 1.0), nearness
     cdef Py_ssize_t v
     for v in range(BLOCK // width(norms)):
         norms[v] += splat(one, job.settings.fit_intercept)
-        weights[v] *= smaller(one, splat(one, d.far_norm) / norms[v])
+        nearness = smaller(one, splat(one, d.far_norm) / norms[v])
+        weights[v] *= nearness * nearness
 
 
 cdef inline void scale_errors(Job* job, Block* block, Descent* d, Floats* errors) noexcept nogil:

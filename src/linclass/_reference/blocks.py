@@ -68,7 +68,7 @@ class Descent:
             X[:, places] = X[:, places] @ plan.whitening
         X = np.clip(X, -1e12, 1e12) + (X - X)  # Infinity becomes NaN.
         norms = (X * X).sum(axis=1) + self.settings.fit_intercept
-        weights = weights * np.minimum(1.0, plan.far_norm / norms)
+        weights = weights * np.minimum(1.0, plan.far_norm / norms) ** 2
         t = 2.0 * (examples.labels[rows, None] == np.arange(n_outputs) + (n_outputs == 1)) - 1.0
         z = X @ self.tables[0][:, columns].T + self.biases[0]
         if not np.isfinite(z).all():

@@ -10,12 +10,12 @@ from linclass._params import Settings
 from linclass._solvers.sampling import SAMPLE_ROWS, find_whitening, resist_outliers
 from linclass._solvers.scaling import ColumnSums
 from linclass._solvers.source import Source
-from linclass._types import Array, Floats
+from linclass._types import Array, Floats, Indices
 
 # The default penalty is at full strength from this many columns on, for columns that are mostly
 # non-zero and for the rest.
 _WIDE, _WIDE_FOR_RARE = 50, 200
-_RESIDUAL_PENALTY = 0.2  # A whitened column has a small scale, so it needs a large weight.
+_RESIDUAL_PENALTY = 0.5  # A whitened column has a small scale, so it needs a large weight.
 _STRONGEST = 1e20  # Within single precision.
 
 
@@ -36,8 +36,11 @@ def make_plan(state: State, source: Source, settings: Settings) -> tuple[Plan, f
         shared = 1.0 + _total(squares * share)
         top_rate = min(top_rate, 1.6 / (norm + (BLOCK - 1) * shared))
 
-    unit = 1.0 if sample.weights is None else 1.0 / float(np.median(sample.weights))
-    total_weight = unit * float(source.class_totals.sum())
+    unit, total_weight = 1.0, float(source.class_totals.sum())
+    if sample.weights is not None:
+        # The floor keeps the heaviest row within single precision.
+        unit /= max(float(np.median(sample.weights)), 1e-9 * total_weight / source.n_rows)
+        total_weight *= unit
     # A penalty that the caller gives is for standardized weights, or else for those of X.
     size = boost if settings.standardize else boosted["factor"]
     if settings.l2 is None:
@@ -47,7 +50,7 @@ def make_plan(state: State, source: Source, settings: Settings) -> tuple[Plan, f
     else:
         l2, column_l2 = settings.l2, np.minimum(settings.l2 * size * size, _STRONGEST)
     # A strong penalty must be paid often, or the weights overshoot between sweeps.
-    penalised = bool(settings.l1 or settings.l2)
+    penalised = _is_penalised(settings)
     blocks_per_sweep = max(1 if penalised else 8, int(n_used / (1.0 + _total(share)) / 8))
 
     plan = Plan(
@@ -63,11 +66,27 @@ def make_plan(state: State, source: Source, settings: Settings) -> tuple[Plan, f
         largest_gain=tuning.largest_gain,
         blocks_per_sweep=blocks_per_sweep,
     )
-    if not penalised:  # Whitening would change what the penalties mean.
-        plan.whitened, plan.whitening = find_whitening(scaling, sample)
-        if len(plan.whitened):
-            plan.l2[plan.whitened[plan.whitening.diagonal() != 1.0]] *= _RESIDUAL_PENALTY
+    if not penalised:
+        _whiten(plan, *find_whitening(scaling, sample), settings)
     return plan, l2
+
+
+def _is_penalised(settings: Settings) -> bool:
+    """Has the caller given a penalty that is strong enough to need exact treatment?"""
+    return max(settings.l1, settings.l2 or 0.0) > 1e-5
+
+
+def _whiten(plan: Plan, columns: Indices, matrix: Floats, settings: Settings) -> None:
+    """A residual pays the caller's penalties on the weights that it stands for."""
+    if not len(columns):
+        return
+    plan.whitened, plan.whitening = columns, matrix
+    if plan.l1 is not None:
+        plan.l1[columns] = (plan.l1[columns, None] * np.abs(matrix)).sum(axis=0)
+    if settings.l2 is None:
+        plan.l2[columns[matrix.diagonal() != 1.0]] *= _RESIDUAL_PENALTY
+    else:
+        plan.l2[columns] = (plan.l2[columns, None] * matrix * matrix).sum(axis=0)
 
 
 def _scale_columns(
@@ -93,7 +112,7 @@ def _total(values: Floats) -> float:
 def _column_sums(state: State, source: Source, settings: Settings, sample: Examples) -> ColumnSums:
     """A pass costs as much as an epoch, so the sample will do if it shows every column."""
     n_columns, n_rows = state.n_columns, source.n_rows
-    exact = settings.l1 or settings.l2 or n_rows < 8 * len(sample)
+    exact = _is_penalised(settings) or n_rows < 8 * len(sample)
     if not exact and n_columns == state.n_features and 8 * n_columns <= sample.rows.size:
         sums = _unweighted_sums(sample, n_columns, settings.backend)
         if ((sums.count >= 8) & sums.varies).all():

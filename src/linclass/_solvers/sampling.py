@@ -12,17 +12,15 @@ from linclass._types import Array, Floats, Indices
 SAMPLE_ROWS = 512
 
 _FEWEST_VALUES = 8  # A median of fewer says nothing.
-_WIDEST_SCALE = 8.0  # In median absolute deviations. A normal column's is 1.5.
-_WILDEST_TAIL = 600.0
-_FAR = 16.0  # In the widest scales.
+# In median absolute deviations: a normal column's scale, the most for one with heavy tails, and
+# the distance of a far value.
+_NORMAL, _HEAVY, _FAR = 1.5, 8.0, 24.0
 
 _MOST_WHITENED = 80
 _NEAR_DUPLICATE = 0.003  # The share of a column's variance that the earlier columns leave.
-_EXACT_DUPLICATE = 2e-11
-# Products of 512 pairs of multiples of this, all under 8, add up exactly in any order.
-_GRID = 2.0**-19
+_EXACT_DUPLICATE = 1e-13
 # At full size, a residual's outliers would make overconfident predictions.
-_RESIDUAL_SCALE = 0.2
+_RESIDUAL_SCALE = 0.5
 
 
 def resist_outliers(scaling: Scaling, common: Array, sample: Examples) -> None:
@@ -37,16 +35,22 @@ def resist_outliers(scaling: Scaling, common: Array, sample: Examples) -> None:
     values = dense_columns(sample.rows, columns, len(center))
     median, deviation = median_and_deviation(values, common[columns] & scaling.may_center)
     offsets = values - median[:, None]
-    scale = _WIDEST_SCALE * deviation
-    (wild,) = (scale * factor[columns] < 1.0).nonzero()
-    if not len(wild):
+    spread = 1.0 / (deviation * factor[columns])
+    (wide,) = (spread > 2.0 * _NORMAL).nonzero()
+    if not len(wide):
         return
-    wild = wild[_bulk_matters(offsets[wild], scale[wild], factor[columns[wild]], sample)]
+    columns, median, deviation = columns[wide], median[wide], deviation[wide]
+    offsets = offsets[wide] / deviation[:, None]
+    far = np.abs(offsets) > _FAR
+    # A tail thins out gradually. Outliers and sentinels lie beyond a gap.
+    has_tail = (np.abs(offsets) > _HEAVY).sum(axis=1) > 1.25 * far.sum(axis=1)
+    room = np.where(has_tail, _HEAVY, _NORMAL)
+    wild = spread[wide] > room
+    if wild.any():
+        wild[wild] = _bulk_matters(offsets[wild], far[wild], sample)
     columns, median, deviation = columns[wild], median[wild], deviation[wild]
     center[columns] = np.clip(center[columns], median - deviation, median + deviation)
-    # Heavy tails deserve some room. Values hundreds of deviations away are not a tail.
-    room = np.clip(_WILDEST_TAIL * deviation * factor[columns], 2.0, _WIDEST_SCALE)
-    factor[columns] = 1.0 / (room * deviation)
+    factor[columns] = 1.0 / (room[wild] * deviation)
     scaling.list_centred()
 
 
@@ -63,16 +67,15 @@ def median_and_deviation(values: Floats, centred: Array) -> tuple[Floats, Floats
     return median, np.where(n_apart >= _FEWEST_VALUES, deviation, np.inf)
 
 
-def _bulk_matters(offsets: Floats, scale: Floats, factor: Floats, sample: Examples) -> Array:
+def _bulk_matters(offsets: Floats, far: Array, sample: Examples) -> Array:
     """For each column, do its ordinary values tell more than its far ones?
 
     No one weight suits both. One that suits the bulk swamps the scores of the rows with far
     values, which is a price if they recur.
     """
-    far = np.abs(offsets) > _FAR * scale[:, None]
-    bulk = _explained(np.where(far, 0.0, offsets) / scale[:, None], sample)
-    price = 0.25 * far.mean(axis=1) + _explained(offsets * factor[:, None], sample)
-    matters: Array = (far.sum(axis=1) < 2) | (bulk > price)
+    bulk = _explained(np.where(far, 0.0, offsets), sample)
+    whole = _explained(offsets / np.abs(offsets).max(axis=1, keepdims=True), sample)
+    matters: Array = (far.sum(axis=1) < 2) | (bulk > whole + 0.25 * far.mean(axis=1))
     return matters
 
 
@@ -80,7 +83,7 @@ def find_whitening(scaling: Scaling, sample: Examples) -> tuple[Indices, Floats]
     """Some centred columns, and a triangular matrix to multiply their standardized values by.
 
     It replaces a near-duplicate with its difference from the earlier columns, magnified, if the
-    labels depend on that. Gradient steps would take millions of epochs to find it.
+    labels depend on any such. Gradient steps would take millions of epochs to find them.
     """
     columns, nothing = scaling.centred, (np.empty(0, np.int32), np.empty((0, 0)))
     if not 2 <= len(columns) <= min(_MOST_WHITENED, len(sample) // 3):
@@ -88,20 +91,25 @@ def find_whitening(scaling: Scaling, sample: Examples) -> tuple[Indices, Floats]
     values = dense_columns(sample.rows, columns, len(scaling["center"]))
     values = (values - scaling["center"][columns, None]) * scaling["factor"][columns, None]
     tame = np.abs(values).max(axis=0) < 8.0
-    values = np.rint(values * (tame / _GRID)) * _GRID
-    totals, n_rows = values.sum(axis=1), max(int(np.count_nonzero(tame)), 1)
-    covariance = (values @ values.T - totals[:, None] * (totals / n_rows)) / n_rows
-    if n_rows < 2 * len(columns) or not _may_have_duplicates(covariance):
+    if (n_rows := int(np.count_nonzero(tame))) < 2 * len(columns):
+        return nothing
+    values = (values - (values * tame).sum(axis=1, keepdims=True) / n_rows) * tame
+    if not _may_have_duplicates(values @ values.T / n_rows):
         return nothing
 
+    covariance = np.array([(values * line).sum(axis=1) for line in values]) / n_rows
+    recipes = _residuals(covariance)
+    if not recipes:
+        return nothing
+    residuals = np.array([(recipe[:, None] * values).sum(axis=0) for recipe in recipes.values()])
     assert sample.labels is not None
-    matrix, n_classes = np.eye(len(columns)), len(np.unique(sample.labels))
-    for j, recipe in _residuals(covariance):
-        residual = (recipe[:, None] * values).sum(axis=0, keepdims=True)
-        # Chance alone explains about one row's worth for each class.
-        if _explained(residual, sample)[0] * len(sample) > 2 * n_classes + 2:
-            # Staging pays for every column involved, so leave out those that hardly are.
-            matrix[:, j] = _RESIDUAL_SCALE * np.where(np.abs(recipe) > 0.2, recipe, 0.0)
+    # Chance alone explains about one row's worth for each class.
+    if _explained(residuals, sample).max() * len(sample) <= 2 * len(np.unique(sample.labels)) + 2:
+        return nothing
+    matrix = np.eye(len(columns))
+    for j, recipe in recipes.items():
+        # Staging pays for every column involved, so leave out those that hardly are.
+        matrix[:, j] = _RESIDUAL_SCALE * np.where(np.abs(recipe) > 0.1, recipe, 0.0)
     changed = matrix != np.eye(len(columns))
     involved = changed.any(axis=0) | changed.any(axis=1)
     return columns[involved], np.ascontiguousarray(matrix[involved][:, involved])
@@ -110,19 +118,19 @@ def find_whitening(scaling: Scaling, sample: Examples) -> tuple[Indices, Floats]
 def _may_have_duplicates(covariance: Floats) -> bool:
     """A quick test, loose enough that its rounding decides nothing."""
     roots = np.linalg.cholesky(covariance + 1e-9 * np.eye(len(covariance))).diagonal()
-    return bool((roots * roots < 1e-8 + 1.01 * _NEAR_DUPLICATE * covariance.diagonal()).any())
+    return bool((roots * roots < 1.1 * _NEAR_DUPLICATE * covariance.diagonal()).any())
 
 
-def _residuals(covariance: Floats) -> list[tuple[int, Floats]]:
+def _residuals(covariance: Floats) -> dict[int, Floats]:
     """By Gram-Schmidt: each near-duplicate, and the mix of columns that is its unit residual."""
-    n, found = len(covariance), []
+    n, found = len(covariance), {}
     table = np.hstack([covariance, np.eye(n)])
     for j, variance in enumerate(covariance.diagonal()):
         left = table[j, j]
         if left <= _EXACT_DUPLICATE:
             continue
         if left < _NEAR_DUPLICATE * variance:
-            found.append((j, table[j, n:] / np.sqrt(left)))
+            found[j] = table[j, n:] / np.sqrt(left)
         table[j + 1 :] -= table[j + 1 :, j, None] * (table[j] / left)
     return found
 

@@ -36,7 +36,9 @@ class ColumnSums:
 
     @property
     def varies(self) -> Array:
-        return (self.squares > 0.0) | ((self.count > 0.0) & (self.count < self.observed))
+        # Tiny values have squares of zero.
+        spread = (self.squares > 0.0) | (self.total != 0.0)
+        return spread | ((self.count > 0.0) & (self.count < self.observed))
 
     def store(self, state: State) -> None:
         assert state.scaling
