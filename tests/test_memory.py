@@ -12,7 +12,7 @@ import pytest
 from helpers import each_kind_of_eta, each_learner, each_online_learner, make_data
 from scipy import sparse
 
-from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron
+from linclass import AdalineGD, AdalineSGD, LogisticGD, LogisticSGD, Perceptron
 
 pytestmark = pytest.mark.native
 
@@ -78,7 +78,7 @@ COPIED = {
 
 @pytest.mark.parametrize("form", IN_PLACE.values(), ids=IN_PLACE)
 @pytest.mark.parametrize("eta", [SMALL_ETA, "auto"])
-@pytest.mark.parametrize("learner", [AdalineSGD, AdalineGD])
+@pytest.mark.parametrize("learner", [AdalineSGD, AdalineGD, LogisticGD])
 def test_fit_reads_rows_in_place(form, eta, learner):
     assert bytes_per_row(learner(eta, 2).fit, form) <= BYTES_PER_ROW
 
@@ -102,6 +102,7 @@ def test_the_numpy_backend_reads_rows_in_place(dtype, model):
         LogisticSGD(n_iter=2, batch_size=None),
         LogisticSGD(n_iter=2, l1=1e-3, warm_start=True),
         AdalineGD(n_iter=20, class_weight="balanced"),
+        LogisticGD(class_weight="balanced"),
         AdalineGD(n_iter=2, validation_fraction=0.5),
     ],
     ids=repr,
@@ -161,7 +162,8 @@ def test_any_other_sparse_format_costs_one_copy_at_most(layout, dtype):
 @pytest.mark.parametrize("eta", [SMALL_ETA, "auto"])
 def test_adaline_gd_holds_no_gram_matrix_of_wide_rows(eta):
     X, y = make_data(400, 2000)
-    assert peak_bytes(AdalineGD(eta).fit, X, y) < X.nbytes / 2
+    for learner in AdalineGD, LogisticGD:
+        assert peak_bytes(learner(eta).fit, X, y) < X.nbytes / 2
 
 
 @each_online_learner

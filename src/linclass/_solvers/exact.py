@@ -18,7 +18,6 @@ from linclass._solvers.scaling import standardize
 from linclass._solvers.source import Sample, Source
 from linclass._types import Floats
 
-_SAMPLE_ROWS = 128
 _LONG_PASS = 2e5  # Nanoseconds.
 
 
@@ -31,7 +30,8 @@ class Units:
         own = state.scaling or Scaling.identity(state.n_columns, settings.fit_intercept)
         scaling = Scaling(own.table.copy(), own.may_center, own.listed.copy())
         self.state = replace(state, scaling=scaling, counters=state.counters.copy())
-        center, factor, sample = scaling["center"], scaling["factor"], source.sample(_SAMPLE_ROWS)
+        center, factor = scaling["center"], scaling["factor"]
+        sample = source.sample(min(max(source.n_rows // 8, 32), 128))
         if not state.scaling and settings.l2 and not state.by_column:
             # These scales cannot move the optimum, so rough ones will do, and save a pass.
             standardize(self.state, Sample(sample, len(source.class_totals)), settings, False)
@@ -69,7 +69,7 @@ class ExactSolver:
     """An epoch is one step, and its entry is the cost before it."""
 
     def __init__(self, state: State, source: Source, settings: Settings, warm: bool) -> None:
-        self.state, self.n_steps, self.fewest_steps = state, 0, settings.n_iter or 0
+        self.state, self.n_steps = state, 0
         self.n_iter = MOST_STEPS if settings.n_iter is None else settings.n_iter
         units = Units(state, source, settings, warm)
         if settings.l2 is None and len(units.outliers.columns):
@@ -94,16 +94,16 @@ class ExactSolver:
 
     @property
     def converged(self) -> bool:
-        """A given `n_iter` runs out even so, though its last epochs have nothing to do."""
-        return self.descent.converged and self.n_steps >= self.fewest_steps
+        return self.descent.converged
 
     def run(self, n_epochs: int) -> list[float]:
+        if self.converged:
+            return [self.descent.point.cost] * n_epochs
         costs: list[float] = []
         while len(costs) < n_epochs and not self.converged:
             costs.append(self.descent.point.cost)
-            if not self.descent.converged:
-                self.descent.step()
-            self.n_steps += 1
+            self.descent.step()
+        self.n_steps += len(costs)
         self.state.counters.steps += len(costs)
         return costs
 

@@ -10,6 +10,7 @@ from linclass._inputs.rows import Examples
 from linclass._model.state import State
 from linclass._solvers.sampling import dense_columns, median_and_deviation
 from linclass._solvers.source import Source
+from linclass._threads import pieces
 from linclass._types import Array, Floats
 
 _FAR = 20.0  # In spreads from the median.
@@ -27,8 +28,11 @@ class Outliers:
         """`state` holds the means and deviations of the rows that `sample` is from."""
         assert state.scaling
         columns = np.flatnonzero(state.scaling["count"] > state.counters.observed / 8)
-        values = dense_columns(sample.rows, columns, state.n_columns)
-        median, spread = median_and_deviation(values, state.scaling["center"][columns] != 0.0)
+        centred = state.scaling["center"][columns] != 0.0
+        median, spread = np.empty((2, len(columns)))
+        for part in pieces(len(columns), 256):
+            values = dense_columns(sample.rows, columns[part], state.n_columns)
+            median[part], spread[part] = median_and_deviation(values, centred[part])
         wild = 4.0 * spread * state.scaling["factor"][columns] < 1.0
         return Outliers(columns[wild], median[wild], spread[wild], state.n_columns)
 

@@ -20,7 +20,7 @@ from linclass._threads import Watch
 from linclass._types import Floats
 
 EXACT = 1e12  # A depth at which no term that matters is left out.
-_SMALL_HESSIAN = 1 << 19  # In numbers. A larger one must be much smaller than X.
+_SMALL_HESSIAN = 1 << 16  # In numbers. A larger one must be much smaller than X.
 _SMALL_SOURCE = 1 << 22  # In values. It is fetched whole, so its Hessian is the local one.
 
 
@@ -63,12 +63,13 @@ class Problem:
         """Those that memory allows, the richest first."""
         assert self.state.scaling
         share = self.state.scaling["count"].sum() / self.state.counters.observed
-        limit = max(self.source.n_rows * share / 16, _SMALL_HESSIAN)
+        limit = self.source.n_rows * share / 12
+        small = _SMALL_HESSIAN * (4 if self.width <= 32 else 1)  # Narrow rows gain the most.
         forms = [Form.FULL, Form.PER_OUTPUT, Form.SHARED]
         return [
             form
             for form in forms[forms.index(self.complete_form) :]
-            if self.in_moments or math.prod(self._shape(form)) <= limit
+            if self.in_moments or math.prod(self._shape(form)) <= max(limit, small)
         ] or [Form.DIAGONAL]
 
     @property
@@ -161,6 +162,6 @@ def _join_pairs(products: Floats, n_outputs: int) -> Floats:
     full = np.zeros((n_outputs, width, n_outputs, width))
     first, second = np.nonzero(np.tri(n_outputs, k=-1, dtype=bool))
     symmetric = np.where(np.tri(width, dtype=bool), products, products.swapaxes(1, 2))
-    full[first, :, second] = full[second, :, first] = -symmetric
+    full[first, :, second] = full[second, :, first] = np.negative(symmetric, out=symmetric)
     full[range(n_outputs), :, range(n_outputs)] = -full.sum(axis=2)
     return full.reshape(1, n_outputs * width, -1)

@@ -95,6 +95,7 @@ class QuasiNewton:
             depth = EXACT
         while depth < EXACT and price(form, 2 * depth) < problem.pass_price / 2:
             depth *= 2
+        vars(self).pop("inverse", None)  # Its memory is needed for the next.
         hessian = problem.hessian(self.point.weights, form, depth)
         self.inverse = InverseHessian(hessian, self.penalty, self.point.downhill)
         self.renewal_due = self.spent + 1.5 * price(form, depth)
