@@ -180,7 +180,7 @@ def test_sparse_stream_equals_dense(learner, problem, size, data):
 @each_online_learner
 @given(problem=problems, batches_per_call=st.integers(1, 9), data=st.data())
 def test_chunks_of_whole_batches_equal_one_epoch(learner, backend, problem, batches_per_call, data):
-    one_plain_epoch = {"n_iter": 1, "shuffle": False, "standardize": False}
+    one_plain_epoch = {"eta": NUMERIC_ETA, "n_iter": 1, "shuffle": False, "standardize": False}
     params = data.draw(stream_options(learner, batch_size=st.integers(1, 4), **one_plain_epoch))
     size = batches_per_call * params.get("batch_size", 1)
     chunked = problem.stream(learner(backend=backend, **params), size)

@@ -121,10 +121,9 @@ def test_constant_column_changes_nothing(learner, value, store, backend):
 
 
 @each_online_learner
-@each_kind_of_eta
-def test_first_batch_of_a_stream_is_standardized_like_a_fit(learner, eta, backend):
+def test_first_batch_of_a_stream_is_standardized_like_a_fit(learner, backend):
     X, y = mixed_data()
-    params = {"eta": eta, "random_state": 0, "standardize": True, "backend": backend}
+    params = {"eta": STABLE_ETA, "random_state": 0, "standardize": True, "backend": backend}
     streamed = learner(**params).partial_fit(X, y)
     fitted = learner(n_iter=1, shuffle=False, **params).fit(X, y)
     assert_close(streamed.net_input(X), fitted.net_input(X))

@@ -5,6 +5,7 @@ cdef enum:
     STEPS_PER_WEIGHT = 15  # After about this many, the step starts to fall.
     WEIGHT_MEMORY = 32  # A heavy row is forgotten once the stream has outweighed it this much.
     FORGETTING = 8  # What drift divides the ages of the average and the step by.
+    FAR = 16  # Past this many mean squared norms, a row hardly steps, and counts for less in the cost.
     OLDEST = 1024  # The most steps that the average is still worth after drift.
 
 
@@ -145,7 +146,6 @@ cdef bint meet_row(Job* job, Py_ssize_t i, double full, Row* row, double* norm) 
         return False
     job.tally.weight += weight
     counters.mistaken = choose_class(job.z, job.outputs.count) != job.labels[i]
-    cdef bint due = find_bounded_errors(&job.outputs, label, weight, job.z, job.errors, job.costs)
 
     cdef double mean = counters.mean_norm
     norm[0] = quick_dot(row.values, row.values, row.size, row.ahead) + job.settings.fit_intercept
@@ -155,6 +155,9 @@ cdef bint meet_row(Job* job, Py_ssize_t i, double full, Row* row, double* norm) 
     else:
         mean = norm[0] if job.scaling.factor == NULL else min(norm[0], counters.n_varied + 1.0)
     counters.mean_norm = mean
+    cdef double nearness = FAR * mean / norm[0] if norm[0] > FAR * mean else 1.0
+    cdef double counted = weight * nearness * nearness
+    cdef bint due = find_bounded_errors(&job.outputs, label, counted, job.z, job.errors, job.costs)
     if job.weights.sum_offset != NULL and counters.average_total:
         # A far row, such as a sentinel's, must not ring the alarm.
         weight = min(weight / full, 1.0) * (4.0 * mean / norm[0] if norm[0] > 4.0 * mean else 1.0)

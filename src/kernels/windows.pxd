@@ -29,7 +29,7 @@ cdef enum:
     CLIP = 3  # Spreads from the centre.
     STRAYS = 6  # A run of clipped values is a jump after this many mistakes, or 64 rows.
     CLOCK = 8  # A centre that has gone this many deviations one way is that of a clock.
-    GROUP = 64  # Dense columns that are checked at once.
+    GROUP = 32  # Dense columns that are checked at once.
 
 
 cdef inline void add_to_windows(
@@ -57,14 +57,14 @@ cdef inline void add_columns(
     )
 
 
-cdef inline int64_t is_due(const Scaling* c, double now, Py_ssize_t j, double x) noexcept nogil:
+cdef inline bint is_due(const Scaling* c, double now, Py_ssize_t j, double x) noexcept nogil:
     """Without a branch, so that a loop over it is vectorized."""
-    cdef double size = c.size[j], center = c.center[j], offset = fabs(x - center)
-    cdef double rows = now - c.opened[j] if center != 0.0 else 0.0
-    cdef double counts = max(c.count[j] - size, c.strays[j] - <double>STRAYS, 0.5 * rows - size)
-    cdef double wider = offset * c.factor[j] - 1.0 if size <= <double>FIRST_AFTER_JUMP else -1.0
-    cdef double excess = max(1.0 if counts >= 0.0 else 0.0, wider) if size > <double>UNSEEN else offset
-    return excess > 0.0
+    cdef double size = c.size[j], center = c.center[j]
+    return ((size <= <double>UNSEEN) & (x != center)) | (size > <double>UNSEEN) & (
+        (c.count[j] >= size) | (c.strays[j] >= <double>STRAYS)
+        | ((center != 0.0) & (now - c.opened[j] >= size + size))
+        | ((size <= <double>FIRST_AFTER_JUMP) & (fabs(x - center) * c.factor[j] > 1.0))
+    )
 
 
 cdef inline void open_window(const Scaling* c, Py_ssize_t j, double size, double now

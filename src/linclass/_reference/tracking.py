@@ -10,7 +10,7 @@ from linclass._results import Tally
 from linclass._threads import pieces
 from linclass._types import Floats, Indices
 
-NORM_MEMORY, STEPS_PER_WEIGHT, WEIGHT_MEMORY, FORGETTING, OLDEST = 256, 15, 32, 8, 1024
+NORM_MEMORY, STEPS_PER_WEIGHT, WEIGHT_MEMORY, FORGETTING, OLDEST, FAR = 256, 15, 32, 8, 1024, 16
 
 
 class Tracker(Epoch):
@@ -36,7 +36,7 @@ class Tracker(Epoch):
         if not batched:
             x, errors, weight = met[0]
             weight = min(weight, full)
-            downhill, norm = weight * np.outer(errors, x), full * (x @ x)
+            downhill, norm = weight * np.outer(errors, x), full * float(x @ x)
         else:
             downhill, norm = self.batch_gradient(which)
             weight = sum(weight for _, _, weight in met)
@@ -69,7 +69,6 @@ class Tracker(Epoch):
             follow_row(state, x)
             x = (x - state.scaling["center"]) * state.scaling["factor"]
         z = soft(state.stored, counters.threshold) @ x + state.bias
-        self.cost, self.weight = self.cost + self.judge(row, z[None])[1].sum(), self.weight + weight
         errors, t = self.bounded_errors(row.targets[0], z), row.targets[0]
         counters.mistaken = (z[0] >= 0.0) != (t[0] > 0.0) if len(z) == 1 else t[z.argmax()] < 0.0
 
@@ -79,6 +78,8 @@ class Tracker(Epoch):
             counters.mean_norm += (min(norm, 2 * mean) - mean) / counters.n_norms
         else:
             counters.mean_norm = min(norm, counters.n_varied + 1) if state.scaling else norm
+        row = row._replace(weights=row.weights * min(1.0, FAR * counters.mean_norm / norm) ** 2)
+        self.cost, self.weight = self.cost + self.judge(row, z[None])[1].sum(), self.weight + weight
         if state.sum_offset is not None and counters.average_total:
             sums = state.bias_sum - soft(state.sum_offset, counters.threshold_sum) @ x
             average = sums / counters.average_total

@@ -21,7 +21,7 @@ def follow_row(state: State, x: Floats) -> None:
     if young.any():
         _widen(state, c, x, young)
     for j in np.flatnonzero((c["size"] > UNSEEN) & (c["strays"] >= STRAYS)):
-        _jump(c, j, x[j], counters.observed)
+        _jump(c, int(j), x[j], counters.observed)
     stale = (c["center"] != 0.0) & (counters.observed - c["opened"] >= 2 * c["size"])
     full = (c["size"] > UNSEEN) & ((c["count"] >= c["size"]) | stale)
     if full.any():
