@@ -98,6 +98,21 @@ cdef inline Vector standardize(
     return result
 
 
+cdef inline void put_residuals(const Block* block, const Number* x, Vector* row) noexcept nogil:
+    """As `whiten`, but only for the columns that it changes, whose diagonal is not 1."""
+    cdef const Whitening* whitening = &block.whitening
+    cdef Py_ssize_t i, j, column, n = whitening.size
+    cdef double total, value
+    for j in range(n):
+        if whitening.matrix[j * n + j] != 1.0:
+            total = 0.0
+            for i in range(j + 1):
+                column = whitening.columns[i]
+                value = (x[column] - block.center[column]) * block.factor[column]
+                total += value * whitening.matrix[i * n + j]
+            put(row, whitening.columns[j], total)
+
+
 cdef inline void copy_rows(
     const Reader* X, Block* block, const Number* data, Vector* by_row
 ) noexcept nogil:
@@ -110,6 +125,8 @@ cdef inline void copy_rows(
         x = data + block.rows[r] * X.n_columns
         for v in range(n_vectors):
             by_row[v] = standardize(like, x + v * n, block.center + v * n, block.factor + v * n)
+        if block.whitening.size:
+            put_residuals(block, x, by_row)
         by_row += block.padded // n
         if r % 4 == 3:
             fetch_coming(X, block)
@@ -194,9 +211,7 @@ cdef inline void stage_rows(Reader* X, Block* block, Vector* norms) noexcept nog
     cdef Py_ssize_t r, last = 0
     for r in range(BLOCK):
         last = max(last, block.rows[r])
-    cdef bint quick = (
-        last * X.n_columns + block.padded <= X.n_rows * X.n_columns and not block.whitening.size
-    )
+    cdef bint quick = last * X.n_columns + block.padded <= X.n_rows * X.n_columns
     while True:
         if not quick:
             copy_rows_carefully(X, block, by_row)
