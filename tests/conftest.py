@@ -1,4 +1,5 @@
 from collections import defaultdict
+from importlib.util import find_spec
 from pathlib import Path
 from random import Random
 
@@ -16,6 +17,10 @@ settings.register_profile(
     phases=[Phase.explicit, Phase.generate],
 )
 settings.load_profile("quick")
+
+# The test group leaves these peers out on the Pythons that they do not support.
+PEERS = {"test_onnx.py": "skl2onnx", "test_river.py": "river"}
+collect_ignore = [file for file, peer in PEERS.items() if not find_spec(peer)]
 
 
 def pytest_addoption(parser):

@@ -22,6 +22,11 @@ SNIPPETS = {
 }
 
 
+def skip_without_export_peers():
+    pytest.importorskip("river")
+    pytest.importorskip("skl2onnx")
+
+
 @pytest.fixture
 def readers_folder(tmp_path, monkeypatch):
     """Holds the table that the Dask page reads."""
@@ -36,6 +41,8 @@ def readers_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", SNIPPETS)
 def test_snippets_run_in_order_and_train_a_model(name, readers_folder):
+    if name == "export.md":
+        skip_without_export_peers()
     namespace = {}
     for snippet in SNIPPETS[name]:
         exec(compile(snippet, name, "exec"), namespace)
@@ -55,4 +62,5 @@ def test_links_lead_to_files_and_headings(name):
 
 
 def test_the_api_reference_matches_the_docstrings():
+    skip_without_export_peers()
     assert runpy.run_path(ROOT / "docs" / "write_api.py")["page"]() == PAGES["api.md"][1]
