@@ -37,7 +37,7 @@ class ColumnSums:
     @property
     def varies(self) -> Array:
         # Tiny values have squares of zero.
-        spread = (self.squares > 0.0) | (self.total != 0.0)
+        spread: Array = (self.squares > 0.0) | (self.total != 0.0)
         return spread | ((self.count > 0.0) & (self.count < self.observed))
 
     def store(self, state: State) -> None:
