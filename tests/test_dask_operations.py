@@ -77,7 +77,7 @@ OPERATIONS = SHUFFLES | {
     "fewer": lambda t: t.repartition(npartitions=2),
     "more": lambda t: t.repartition(npartitions=11),
     "by size": lambda t: t.repartition(partition_size="9kB"),
-    "concat": lambda t: dd.concat([t, t[t.d > 0]]),
+    "concat": lambda t: dd.concat([t, t.assign(c=-t.c)]),
     "map_partitions": lambda t: t.map_partitions(lambda rows: rows[rows.e < 1]),
     "reset_index": lambda t: t.reset_index(drop=True),
 }
