@@ -149,6 +149,13 @@ class TestOptimum:
         assert steepest_slope(model, X, y) < 2e-5
         assert model.n_iter_ < 150
 
+    def test_wide_correlated_columns_do_not_stall(self):
+        X, y = make_data(1000, 400, 3)
+        X = X.cumsum(axis=1)
+        model = LogisticGD(l2=1e-3, standardize=False).fit(X, y)
+        assert_converged(model)
+        assert model.n_iter_ < 200
+
     def test_rare_classes_and_heavy_tails_do_not_stall(self):
         rng = np.random.default_rng(0)
         X = scale(rng.standard_t(1.5, size=(20_000, 6)))

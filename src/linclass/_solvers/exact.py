@@ -69,7 +69,7 @@ class ExactSolver:
     """An epoch is one step, and its entry is the cost before it."""
 
     def __init__(self, state: State, source: Source, settings: Settings, warm: bool) -> None:
-        self.state, self.n_steps = state, 0
+        self.state = state
         self.n_iter = MOST_STEPS if settings.n_iter is None else settings.n_iter
         units = Units(state, source, settings, warm)
         if settings.l2 is None and len(units.outliers.columns):
@@ -103,7 +103,6 @@ class ExactSolver:
         while len(costs) < n_epochs and not self.converged:
             costs.append(self.descent.point.cost)
             self.descent.step()
-        self.n_steps += len(costs)
         self.state.counters.steps += len(costs)
         return costs
 
@@ -112,7 +111,7 @@ class ExactSolver:
         self.state.hold(weights[:, :-1], weights[:, -1])
 
     def finish(self) -> bool:
-        if 0 < self.n_steps == self.n_iter and not self.converged:
+        if 0 < self.descent.n_steps == self.n_iter and not self.converged:
             warn(
                 f"The fit has not converged after {self.n_iter} steps. Raise n_iter"
                 f"{' or l2' if self.n_iter >= MOST_STEPS else ', or leave it at None'}.",

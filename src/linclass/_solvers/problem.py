@@ -5,7 +5,6 @@ Weights here have a line per output, with the bias last.
 
 import math
 from enum import Enum, auto
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -56,15 +55,15 @@ class Problem:
         self.in_moments = isinstance(self.objective, FromMoments)
         per_row = (2 + 0.3 * self.width) + (2 + 0.13 * self.width) * self.n_outputs
         self.pass_price = 0.0 if self.in_moments else source.n_rows * per_row
+        self.forms = self.forms_that_fit(stalled=False)
         self._sample: Problem | None = None
 
-    @cached_property
-    def forms(self) -> list[Form]:
-        """Those that memory allows, the richest first."""
+    def forms_that_fit(self, stalled: bool) -> list[Form]:
+        """Those that memory allows, the richest first. A stalled fit may use more."""
         assert self.state.scaling
-        share = self.state.scaling["count"].sum() / self.state.counters.observed
-        limit = self.source.n_rows * share / 12
-        small = _SMALL_HESSIAN * (4 if self.width <= 32 else 1)  # Narrow rows gain the most.
+        n_non_zeros = self.source.n_rows * self.state.scaling["count"].sum()
+        limit = n_non_zeros / self.state.counters.observed / (3 if stalled else 12)
+        small = _SMALL_HESSIAN * (16 if stalled else 4 if self.width <= 32 else 1)
         forms = [Form.FULL, Form.PER_OUTPUT, Form.SHARED]
         return [
             form

@@ -13,6 +13,7 @@ from linclass._solvers.problem import EXACT, Form, Hessian, Problem
 from linclass._types import Floats
 
 MOST_STEPS = 1000
+_PATIENCE = 60  # The steps after which a larger Hessian is worth its memory.
 _LONGEST_MOVE = 10.0  # Of a weight in one step, where the loss has no curvature to limit it.
 _STEP_PRICE = 3e4  # Besides its pass.
 _SMALL_PRICE = 3e5  # Less is not worth saving.
@@ -34,7 +35,7 @@ class QuasiNewton:
         self.problem, self.penalty, self.tolerance = problem, penalty, tolerance
         self.past: deque[tuple[Floats, Floats, float]] = deque(maxlen=8)
         self.spent, self.depth, self.length = 0.0, 16.0, 1.0
-        self.gain, self.converged = math.inf, False
+        self.n_steps, self.gain, self.converged = 0, math.inf, False
         self.weights = self._centred(weights)
         self.point = self._measure(self.weights)  # The last weights whose cost is known.
         if not math.isfinite(self.point.cost):
@@ -49,6 +50,9 @@ class QuasiNewton:
         return self.point
 
     def step(self) -> None:
+        self.n_steps += 1
+        if self.n_steps == _PATIENCE:
+            self.problem.forms = self.problem.forms_that_fit(stalled=True)
         start, (direction, gain) = self.point, self._direction()
         done = self._is_negligible(gain)
         if not done and gain > 0.1 * self.gain and self.spent >= self.renewal_due:
