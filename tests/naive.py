@@ -1,13 +1,14 @@
 """The learning rules as slowly and literally as they can be written, to test the library against.
 
-Nothing here is lazy or shared with the library, whose numpy backend mirrors its kernels.
+Nothing here is lazy or shared with the library.
 """
 
 from dataclasses import dataclass, field
 
 import numpy as np
 from helpers import BATCH_LEARNERS, assert_close, history
-from scipy.special import expit
+from scipy.optimize import brentq
+from scipy.special import expit, log_softmax, softmax
 
 from linclass import LogisticGD, LogisticSGD, Perceptron
 
@@ -54,12 +55,22 @@ def joint_errors(t, z, margin):
     return errors
 
 
+def nearest_on_simplex(z):
+    level = brentq(lambda t: np.maximum(z - t, 0).sum() - 1, z.max() - 2, z.max(), xtol=1e-15)
+    return np.maximum(z - level, 0)
+
+
 def errors_and_losses(learner, t, z, margin, multiclass):
     """Return each row's errors, and its part in the history."""
     if learner is Perceptron:
         rule = joint_errors if multiclass == "argmax" and t.shape[1] > 1 else one_vs_rest_errors
         errors = np.array([rule(*row, margin) for row in zip(t, z, strict=True)])
         return errors, errors.any(axis=1)
+    if multiclass == "softmax":
+        return (t > 0) - softmax(z, axis=1), -log_softmax(z, axis=1)[t > 0]
+    if multiclass == "sparsemax":
+        p = np.array([nearest_on_simplex(row) for row in z])
+        return (t > 0) - p, (((t > 0) - z) ** 2 - (p - z) ** 2).sum(axis=1) / 2
     if learner in (LogisticSGD, LogisticGD):
         return (t > 0) - expit(z), np.logaddexp(0, -t * z).sum(axis=1)
     return t - z, 0.5 * ((t - z) ** 2).sum(axis=1)
