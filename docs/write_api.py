@@ -91,12 +91,10 @@ def page():
         parts.append(f"## `{module.__name__}`")
         for name in module.__all__:
             member = getattr(module, name)
-            if inspect.isfunction(member):
-                parts.append(describe(name, member))
-            elif not issubclass(member, Exception) and member not in ESTIMATORS:
-                parts.append(describe(name, member))
-            elif member not in ESTIMATORS:
+            if inspect.isclass(member) and issubclass(member, Exception):
                 parts += [f"### `{name}`, a `{member.__base__.__name__}`", inspect.getdoc(member)]
+            elif member not in ESTIMATORS:
+                parts.append(describe(name, member))
     return "\n\n".join(parts) + "\n"
 
 

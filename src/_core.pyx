@@ -25,7 +25,9 @@ from kernels.descent cimport Descent, descend, own_part
 from kernels.epoch cimport learn_each_row, step_along_row
 from kernels.job cimport Job, Settings, visit, weight_of
 from kernels.lookahead cimport CACHE_LINE, Lookahead
-from kernels.losses cimport IDENTITY, N_LOSSES, SIGN, Loss, Outputs, Traits, find_errors, settle_log, traits_of
+from kernels.losses cimport (
+    IDENTITY, N_LOSSES, SIGN, Loss, Outputs, Traits, find_errors, settle_log, traits_of,
+)
 from kernels.order cimport runs_per_stratum, shuffle_down, stratify
 from kernels.predict cimport choose_class, find_probabilities, score_blocks, score_rows
 from kernels.products cimport Table, count_fetches
@@ -130,7 +132,7 @@ def learn_blocks(
 def slope(state, examples, settings, const double[:, :] weights, watch):
     cdef list owned = []
     cdef Job job
-    cdef Py_ssize_t k, n_outputs = weights.shape[0], n_columns = weights.shape[1] - 1
+    cdef Py_ssize_t n_outputs = weights.shape[0], n_columns = weights.shape[1] - 1
     downhill = np.empty((n_outputs, n_columns + 1), order="F")
     bind_rule(&job, settings, n_outputs, owned)
     job.scaling = bind_scaling(state.scaling, n_columns)

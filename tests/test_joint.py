@@ -21,7 +21,9 @@ from linclass import AdalineGD, AdalineSGD, LogisticGD, LogisticSGD
 @pytest.mark.parametrize("n_classes", [3, 9])
 def test_steps_and_costs_follow_the_formulas(learner, multiclass, options, n_classes, backend):
     X, y = make_data(n_classes=n_classes)
-    naive.assert_follows_the_rule(learner, backend, X, y, eta=0.02, multiclass=multiclass, **options)
+    naive.assert_follows_the_rule(
+        learner, backend, X, y, eta=0.02, multiclass=multiclass, **options
+    )
 
 
 @pytest.mark.parametrize(("learner", "rule"), [(AdalineSGD, "softmax"), (LogisticGD, "argmax")])

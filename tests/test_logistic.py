@@ -81,8 +81,8 @@ def test_the_most_probable_class_is_the_predicted_one(multiclass, biases, backen
     model = LogisticSGD(multiclass=multiclass, backend=backend)
     model.w_ = np.column_stack([biases, np.zeros(len(biases))])
     for X in [np.zeros((1, 1))] * 2 + [np.zeros((100_000, 1))]:
-        assert_array_equal(model.predict_proba(X).argmax(axis=1), model.predict(X))
-        assert_array_equal(model.predict_log_proba(X).argmax(axis=1), model.predict(X))
+        for p in model.predict_proba(X), model.predict_log_proba(X):
+            assert_array_equal(model.classes_[p.argmax(axis=1)], model.predict(X))
 
 
 def test_probabilities_follow_the_rule_that_trained_the_model(backend):

@@ -117,7 +117,8 @@ class TestTolerance:
     @pytest.mark.parametrize("eta", [0.1, "auto"])
     @pytest.mark.parametrize("seed", range(10))
     def test_perceptron_does_not_converge_with_separable_rows_wrong(self, eta, seed):
-        X, y = make_data(200, 4, 2 + seed % 2, noise=0.0, seed=seed)
+        X = np.random.default_rng(seed).normal(size=(200, 4))
+        y = X[:, : 2 + seed % 2].argmax(axis=1)
         model = Perceptron(eta, 1000, tol=1e-3, multiclass="argmax").fit(X, y)
         assert model.stop_reason_ == "n_iter" or model.score(X, y) == 1.0
 

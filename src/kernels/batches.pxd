@@ -125,7 +125,9 @@ cdef inline int check_divergence(Job* job, const Batch* batch, double eta) excep
         i = visit(job, position)
         row = read_row(&job.X, i)
         net_input(&job.weights, &job.counters, &row, job.z)
-        find_errors(&job.outputs, <double>job.labels[i], weight_of(job, i), job.z, job.errors, after)
+        find_errors(
+            &job.outputs, <double>job.labels[i], weight_of(job, i), job.z, job.errors, after
+        )
     for k in range(job.outputs.count):
         job.tally.diverged |= after[k] > before[k] and is_wild(2.0 * after[k] / batch.weight)
     return 0

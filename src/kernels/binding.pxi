@@ -124,7 +124,8 @@ cdef Scaling bind_scaling(scaling, Py_ssize_t n_columns) except *:
         &listed[0], scaling.may_center, NULL, NULL, NULL, NULL,
     )
     if table.shape[0] > len(SCALING_LINES):
-        c.travel, c.size, c.opened, c.strays = &table[6, 0], &table[7, 0], &table[8, 0], &table[9, 0]
+        c.travel, c.size = &table[6, 0], &table[7, 0]
+        c.opened, c.strays = &table[8, 0], &table[9, 0]
     return c
 
 
@@ -214,7 +215,8 @@ cdef int bind_state(Job* job, state, settings, list owned) except -1:
     """Start a job on this state's weights."""
     cdef Weights w = bind_weights(state)
     bind_rule(job, settings, w.n_outputs, owned)
-    job.weights, job.counters, job.outputs.first_class = w, bind_counters(state)[0], state.first_class
+    job.weights, job.counters = w, bind_counters(state)[0]
+    job.outputs.first_class = state.first_class
     job.scaling = bind_scaling(state.scaling, w.n_columns)
     if not w.by_column and (job.settings.l1 or job.counters.threshold):
         job.weights.softened = <double*>scratch(owned, table_size(&w))

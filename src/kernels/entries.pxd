@@ -50,7 +50,9 @@ cdef inline void standardize_entries(const Reader* X, Block* block) noexcept nog
         j = X.centred[p]
         for r in range(BLOCK):
             entries[block.ends[r + 1] - X.n_centred + p] = Entry(
-                <int32_t>j, <int32_t>r, -scales[2 * j] * scales[2 * j + 1] * (~block.present[j] >> r & 1)
+                <int32_t>j, <int32_t>r, -scales[2 * j] * scales[2 * j + 1] * (
+                    ~block.present[j] >> r & 1
+                )
             )
         block.present[j] = 0
 
@@ -61,7 +63,9 @@ cdef inline void list_whitened(Reader* X, Block* block) noexcept nogil:
     for r in range(BLOCK):
         row = read_whitened(X, block, r)
         for p in range(row.size):
-            block.entries[block.ends[r] + p] = Entry(<int32_t>column_of(&row, p), <int32_t>r, row.values[p])
+            block.entries[block.ends[r] + p] = Entry(
+                <int32_t>column_of(&row, p), <int32_t>r, row.values[p]
+            )
         block.ends[r + 1] = block.ends[r] + row.size
 
 

@@ -46,5 +46,7 @@ cdef inline int learn_each_row(Job* job) except -1 nogil:
         finish_step(job, 1.0, weight)
         if not traits_of(job.outputs.loss).bounded and eta * weight * norm > 2.0:
             for k in range(job.outputs.count):
-                job.tally.diverged |= may_blow_up(eta * weight * norm, job.errors[k] * job.errors[k])
+                job.tally.diverged |= may_blow_up(
+                    eta * weight * norm, job.errors[k] * job.errors[k]
+                )
     return 0

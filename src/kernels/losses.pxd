@@ -196,7 +196,9 @@ cdef inline void sigmoid(
         target = if_class(out, label, k, one, -one)
         lead = target * z[k * out.stride]
         tail = exponential(-larger(lead, -lead))
-        errors[k * out.stride] = target * larger(tail, if_less(lead, zero, one, zero)) / (one + tail)
+        errors[k * out.stride] = target * larger(
+            tail, if_less(lead, zero, one, zero)
+        ) / (one + tail)
         costs[k * out.stride] += weight * larger(-lead, zero)
         add_log1p(out, k, tail, weight, costs)
 

@@ -14,8 +14,12 @@ cdef Descent bind_descent(iterate, plan, Py_ssize_t batch_size, list owned) exce
     cdef Descent d
     memset(&d, 0, sizeof(d))
     d.by_column, d.n_lines = iterate.by_column, tables.shape[1]
-    d.table = Table(&tables[0, 0, 0], &biases[0, 0], biases.shape[1], iterate.n_columns, tables.shape[2])
-    require(len(plan.l2) == d.table.n_columns and tables.shape[0] == 2 + (plan.l1 is not None), "plans")
+    d.table = Table(
+        &tables[0, 0, 0], &biases[0, 0], biases.shape[1], iterate.n_columns, tables.shape[2]
+    )
+    require(
+        len(plan.l2) == d.table.n_columns and tables.shape[0] == 2 + (plan.l1 is not None), "plans"
+    )
     d.stepped, d.average, d.average_bias = d.table, &tables[1, 0, 0], &biases[1, 0]
     cdef size_t size = d.n_lines * d.table.stride * sizeof(float)
     if batch_size > BLOCK:
@@ -27,7 +31,8 @@ cdef Descent bind_descent(iterate, plan, Py_ssize_t batch_size, list owned) exce
         d.l1, d.paid = as_floats(plan.l1, owned), &tables[2, 0, 0]
     d.mean_weight, d.top_rate, d.far_norm = plan.mean_weight, plan.top_rate, plan.far_norm
     d.largest_gain, d.blocks_per_sweep = plan.largest_gain, plan.blocks_per_sweep
-    d.squared_gradients, d.steps, d.blocks = iterate.squared_gradients, iterate.steps, iterate.blocks
+    d.steps, d.blocks = iterate.steps, iterate.blocks
+    d.squared_gradients = iterate.squared_gradients
     d.threshold, d.average_threshold = iterate.threshold, iterate.average_threshold
     d.slowdown = iterate.slowdown
     return d
@@ -47,7 +52,9 @@ cdef class Shared:
         self.team.meetings = <Py_ssize_t*>scratch(owned, n_threads * SPACING * sizeof(Py_ssize_t))
         self.team.scores = <float*>scratch(owned, 2 * n_outputs * BLOCK * sizeof(float))
         self.team.squares = numbers(owned, 2 * n_outputs)
-        self.order = <int32_t*>scratch(owned, (n_rows + 1 + runs_per_stratum(n_rows)) * sizeof(int32_t))
+        self.order = <int32_t*>scratch(
+            owned, (n_rows + 1 + runs_per_stratum(n_rows)) * sizeof(int32_t)
+        )
 
 
 cdef list run_descent(
@@ -91,7 +98,8 @@ cdef list run_descent(
 
 
 cdef int unbind_descent(iterate, const Descent* d) except -1:
-    iterate.squared_gradients, iterate.steps, iterate.blocks = d.squared_gradients, d.steps, d.blocks
+    iterate.steps, iterate.blocks = d.steps, d.blocks
+    iterate.squared_gradients = d.squared_gradients
     iterate.threshold, iterate.average_threshold = d.threshold, d.average_threshold
     return 0
 

@@ -149,7 +149,8 @@ cdef class Session:
             return X if self.records.read(X, record, reader, training) else None
         if not self.takes_arrays:
             return None
-        held = self.take_sparse(X, reader) if type(X) is self.sparse_type else self.take_dense(X, reader)
+        cdef bint sparse = type(X) is self.sparse_type
+        held = self.take_sparse(X, reader) if sparse else self.take_dense(X, reader)
         return held if held is not None and is_small(reader, self.published.n_outputs) else None
 
     cdef cnp.ndarray take_dense(self, X, Reader* reader):
@@ -167,7 +168,8 @@ cdef class Session:
         cdef int ndim = cnp.PyArray_NDIM(array)
         if not 1 <= ndim <= 2 or cnp.PyArray_DIM(array, ndim - 1) != self.n_features:
             return None
-        reader.n_rows, reader.longest = cnp.PyArray_DIM(array, 0) if ndim == 2 else 1, self.n_features
+        reader.n_rows = cnp.PyArray_DIM(array, 0) if ndim == 2 else 1
+        reader.longest = self.n_features
         if not is_small(reader, self.published.n_outputs):
             return None
         array = cnp.PyArray_GETCONTIGUOUS(array)
@@ -305,7 +307,9 @@ cdef class Session:
         X.columns = <int32_t*>(X.values + count)
         return 0
 
-    cdef void journal(self, const Job* job, const Stream* stream, char* journal, bint undo) noexcept:
+    cdef void journal(
+        self, const Job* job, const Stream* stream, char* journal, bint undo
+    ) noexcept:
         """Copy all that the step may change into the journal, or back."""
         cdef const Weights* w = &job.weights
         cdef Py_ssize_t i, j, line, size = w.n_outputs * sizeof(double), d = w.n_columns
@@ -314,7 +318,9 @@ cdef class Session:
         size = 1 + (stream.n_columns if job.confined else d)
         journal = swap(journal, job.scaling.listed, size * sizeof(int32_t), undo)
         if not job.confined:
-            journal = swap(swap(journal, w.stored, table_size(w), undo), w.sum_offset, table_size(w), undo)
+            journal = swap(
+                swap(journal, w.stored, table_size(w), undo), w.sum_offset, table_size(w), undo
+            )
             swap(journal, job.scaling.count, self.n_lines * d * sizeof(double), undo)
             return
         size = w.n_outputs * sizeof(double)
@@ -358,7 +364,9 @@ cdef class Session:
             return None
         cdef Py_ssize_t i, n_outputs = self.published.n_outputs, n = reader.n_rows
         cdef int one_row = type(X) is dict or (not reader.sparse and cnp.PyArray_NDIM(held) == 1)
-        cdef cnp.npy_intp[2] shape = [n, max(n_outputs, 2) if wanted == PROBABILITIES else n_outputs]
+        cdef cnp.npy_intp[2] shape = [
+            n, max(n_outputs, 2) if wanted == PROBABILITIES else n_outputs
+        ]
         cdef int ndim = 1 - one_row + (wanted != LABELS and shape[1] > 1)
         cdef int dtype = cnp.NPY_INTP if wanted == LABELS else cnp.NPY_FLOAT64
         cdef cnp.ndarray result = None
@@ -377,7 +385,9 @@ cdef class Session:
             if wanted == LABELS:
                 (<cnp.npy_intp*>out)[i] = choose_class(z + i * n_outputs, n_outputs)
             else:
-                row_probabilities(self.loss, n_outputs, z + i * n_outputs, self.room, out + i * shape[1])
+                row_probabilities(
+                    self.loss, n_outputs, z + i * n_outputs, self.room, out + i * shape[1]
+                )
         return self.classes[result] if wanted == LABELS else result
 
     cdef bint score(self, Reader* X, double* z) except -1:
@@ -412,7 +422,8 @@ cdef class Session:
                 j = j if self.slots == NULL else self.slots[j]
                 if j < self.job.weights.n_columns:
                     publish_column(
-                        &self.job.weights, self.counters, &self.job.scaling, j, own.stored + p * count
+                        &self.job.weights, self.counters, &self.job.scaling, j,
+                        own.stored + p * count,
                     )
                 else:
                     fill(own.stored + p * count, count, 0.0)

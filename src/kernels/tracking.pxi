@@ -5,7 +5,8 @@ cdef enum:
     STEPS_PER_WEIGHT = 15  # After about this many, the step starts to fall.
     WEIGHT_MEMORY = 32  # A heavy row is forgotten once the stream has outweighed it this much.
     FORGETTING = 8  # What drift divides the ages of the average and the step by.
-    FAR = 16  # Past this many mean squared norms, a row hardly steps, and counts for less in the cost.
+    # Past this many mean squared norms, a row hardly steps, and counts for less in the cost.
+    FAR = 16
     OLDEST = 1024  # The most steps that the average is still worth after drift.
 
 

@@ -44,7 +44,9 @@ cdef inline void add_to_windows(
         count[j] += share
         total[j] += share * clipped
         squares[j] += share * clipped * clipped
-        strays[j] = run + share * (max(mistaken, <double>STRAYS / 64.0) if clipped != value else -run)
+        strays[j] = run + share * (
+            max(mistaken, <double>STRAYS / 64.0) if clipped != value else -run
+        )
 
 
 cdef inline void add_columns(

@@ -26,7 +26,7 @@ def stratified_order(n_rows: int, generator: Any) -> Array:
 
 
 class Descent:
-    """An iterate in double precision, and the rate that it has now."""
+    """One epoch on an iterate, in double precision."""
 
     def __init__(self, iterate: Iterate, plan: Plan, settings: Settings, batch_size: int) -> None:
         self.iterate, self.plan, self.settings = iterate, plan, settings
@@ -123,9 +123,9 @@ def learn_blocks(
     n_epochs: int,
     watch: Watch,
 ) -> list[Tally]:
-    descent, n_rows = Descent(iterate, plan, settings, batch_size), len(examples)
+    n_rows = len(examples)
     orders = (
         np.arange(n_rows) if generator is None else stratified_order(n_rows, generator)
         for _ in range(n_epochs)
     )
-    return [descent.epoch(examples, order, watch) for order in orders]
+    return [Descent(iterate, plan, settings, batch_size).epoch(examples, o, watch) for o in orders]

@@ -32,7 +32,10 @@ class Solver(Protocol):
 
     n_iter: int  # The most epochs to run.
     l2: float
-    converged: bool  # More epochs would change nothing.
+
+    @property
+    def converged(self) -> bool:
+        """More epochs would change nothing."""
 
     def run(self, n_epochs: int) -> list[Any]:
         """Train for at least one epoch and at most these, and return an entry for each."""
@@ -188,9 +191,7 @@ def _run_epochs(model: Model, solver: Solver, stopping: EarlyStopping, n_rows: i
                 show(entries[-1])
             if stopping.keeps_best:
                 solver.store()
-            if stopping.watches and stopping.has_stalled(entries[-1]):
-                break
-            if solver.converged and settings.n_iter is None:
+            if (stopping.watches and stopping.has_stalled(entries[-1])) or solver.converged:
                 break
     model.stop_reason = "converged" if solver.converged or stopping.stopped else "n_iter"
     solver.store()
