@@ -26,7 +26,7 @@ def load(path: str | os.PathLike[str]) -> Estimator:
     ValueError
         If the file is damaged, is not a model, comes from a newer release, or is too large.
     """
-    with open(path, "rb") as file:
+    with archive.with_retries(open, path, "rb") as file:
         try:
             contents = archive.read(file)
             estimator: Estimator = _KINDS[contents["estimator"]]()

@@ -40,7 +40,7 @@ def write(path: str | os.PathLike[str], contents: dict[str, Any]) -> None:
                         np.save(member, array, allow_pickle=False)
             file.flush()
             os.fsync(file.fileno())
-        _replace(temporary, target)
+        with_retries(os.replace, temporary, target)
     except OSError as error:
         error.filename = os.fspath(path)  # Not the temporary name, which the caller never chose.
         raise
@@ -64,13 +64,13 @@ def _mode_to_keep(path: str | os.PathLike[str]) -> int | None:
     return stat.S_IMODE(mode)
 
 
-def _replace(source: str, target: str) -> None:
-    """Windows refuses for as long as a reader or a virus scanner has either file open."""
+def with_retries(operation: Callable[..., Any], *arguments: Any) -> Any:
+    """Windows refuses to replace a file that is open, and to open one that is being replaced."""
     for attempt in range(10):
         with suppress(PermissionError):
-            return os.replace(source, target)
+            return operation(*arguments)
         time.sleep(0.001 * 2**attempt)
-    os.replace(source, target)
+    return operation(*arguments)
 
 
 def read(file: Any) -> dict[str, Any]:
