@@ -99,7 +99,8 @@ def fingerprints():
 
     for name, X, y in tables():
         for learner, params in ONLINE:
-            train(learner(n_iter=2, random_state=0, **params), name, X, y, 20)
+            # From zeros, as numpy's normal numbers call the C library's log.
+            train(learner(n_iter=2, random_state=0, init="zeros", **params), name, X, y, 20)
         for learner in (AdalineGD, LogisticGD):
             record("BLAS", name, learner(n_iter=3, random_state=0).fit(X, y), X)
     for learner in (Perceptron, AdalineSGD, LogisticSGD):
