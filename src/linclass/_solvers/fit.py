@@ -191,7 +191,9 @@ def _run_epochs(model: Model, solver: Solver, stopping: EarlyStopping, n_rows: i
                 show(entries[-1])
             if stopping.keeps_best:
                 solver.store()
-            if (stopping.watches and stopping.has_stalled(entries[-1])) or solver.converged:
+            if stopping.watches and stopping.has_stalled(entries[-1]):
+                break
+            if solver.converged and settings.n_iter is None:
                 break
     model.stop_reason = "converged" if solver.converged or stopping.stopped else "n_iter"
     solver.store()
