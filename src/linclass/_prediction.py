@@ -9,7 +9,7 @@ from linclass._backend import kernels_of
 from linclass._inputs.rows import Examples, Rows
 from linclass._inputs.weights import class_totals
 from linclass._model.state import State, new_table
-from linclass._threads import run_all
+from linclass._threads import pieces, run_all
 from linclass._types import Array, Codes, Floats, Indices
 
 
@@ -45,7 +45,8 @@ class Predictor:
         def fill(part: slice) -> None:
             codes = np.empty(part.stop - part.start, np.int16)
             self._score(rows, part, None, codes)
-            classes.take(codes, out=chosen[part], mode="clip")
+            for run in pieces(len(codes), 1 << 13):  # `take` widens its indices to 8 bytes.
+                classes.take(codes[run], out=chosen[part][run], mode="clip")
 
         run_all(fill, self._pieces(rows), threads)
         return chosen
