@@ -14,13 +14,14 @@ import pytest
 from scipy import sparse
 
 import linclass
-from linclass import AdalineGD, AdalineSGD, LogisticSGD, Perceptron
+from linclass import AdalineGD, AdalineSGD, LogisticGD, LogisticSGD, Perceptron
 from linclass._storage.schema import VERSION
 
 FOLDER = Path(__file__).parent / "data" / "models"
 X = np.round(5 * np.sin(np.arange(120.0) ** 2).reshape(30, 4), 2)
 THREE = X[:, :3].argmax(axis=1)
 TWO = np.where(X[:, 0] > X[:, 1], "high", "low")
+MIXED = pd.DataFrame({"size": np.where(X[:, 3] > 3, np.nan, X[:, 0]), "kind": pd.Categorical(TWO)})
 
 
 def make_models():
@@ -29,7 +30,10 @@ def make_models():
     batch = AdalineGD(0.001, 5, validation_fraction=0.2, class_weight={0: 2.0}, warm_start=True)
     lasso = AdalineSGD(0.01, random_state=0, l1=0.01, l2=0.01, schedule="invscaling")
     lasso.set_params(batch_size=[4, 2], warm_start=True)
+    mixed = LogisticSGD(random_state=0, l1=0.01, missing="learn").fit(MIXED, THREE)
     return {
+        "logistic_gd": LogisticGD().fit(X, THREE),
+        "mixed_table": mixed.partial_fit(MIXED, THREE),
         "perceptron": pocket.fit(table, TWO),
         "adaline_gd": batch.fit(X, THREE),
         "adaline_sgd": lasso.partial_fit(sparse.csr_array(X), THREE),
@@ -48,9 +52,11 @@ def describe(model):
         "validation_scores": getattr(model, "validation_scores_", None),
         "n_iter": model.n_iter_,
         "stop_reason": model.stop_reason_,
-        "predictions": model.predict(X).tolist(),
+        "predictions": model.predict(MIXED if model.missing == "learn" else X).tolist(),
         "w": model.w_.ravel().tolist(),
     }
+    if model.multiclass is None and hasattr(model, "predict_proba"):
+        facts["p"] = model.predict_proba(MIXED if model.missing == "learn" else X)[0].tolist()
     if model.eta != "auto":
         facts["w_next"] = (
             model.fit(X, TWO if len(model.classes_) == 2 else THREE).w_.ravel().tolist()
@@ -58,14 +64,29 @@ def describe(model):
     return facts
 
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
-@pytest.mark.parametrize("name", ["perceptron", "adaline_gd", "adaline_sgd", "logistic_sgd"])
+SAVED = sorted((int(path.parent.name[1:]), path.stem) for path in FOLDER.glob("v*/*.json"))
+
+
+def test_every_version_has_fixtures():
+    assert {version for version, _ in SAVED} == set(range(1, VERSION + 1))
+
+
+def test_a_model_of_version_1_keeps_its_rule_as_its_stream_goes_on():
+    model = linclass.load(FOLDER / "v1" / "logistic_sgd.linclass")
+    before = model.score(X, TWO)
+    assert model.partial_fit(X, TWO).score(X, TWO) >= before - 0.1
+    model.partial_fit(X[0], "none", classes=["high", "low", "none"])
+    sigmoids = model.activation(model.net_input(X))
+    assert model.predict_proba(X) == pytest.approx(sigmoids / sigmoids.sum(axis=1, keepdims=True))
+
+
+@pytest.mark.parametrize(("version", "name"), SAVED)
 @pytest.mark.parametrize("suffix", ["linclass", "pickle"])
 def test_a_model_of_any_version_opens_whole(version, name, suffix):
     path = FOLDER / f"v{version}" / f"{name}.{suffix}"
     model = linclass.load(path) if suffix == "linclass" else pickle.loads(path.read_bytes())
     facts, expected = describe(model), json.loads(path.with_suffix(".json").read_text())
-    for key in {"w", "w_next"} & expected.keys():
+    for key in {"w", "w_next", "p"} & expected.keys():
         assert facts.pop(key) == pytest.approx(expected.pop(key), rel=1e-10)
     if version == 1:  # Its defaults are no longer the defaults, so they show.
         assert model.multiclass == "ovr"
