@@ -118,7 +118,7 @@ def joined(parts: list[Examples]) -> Examples:
     if rows[0].sparse:
         indices = np.concatenate([piece.indices for piece in rows])
         lengths = np.concatenate([np.diff(piece.indptr) for piece in rows])
-        indptr = np.append(0, lengths).cumsum(dtype=indices.dtype)
+        indptr = np.insert(lengths, 0, 0).cumsum(dtype=indices.dtype)
         shape = (len(lengths), rows[0].shape[1])
         whole = Rows(values, shape, True, indices, indptr, int(lengths.max()))
     else:
