@@ -1,5 +1,6 @@
 """Threads over the kernels, and cutting work into pieces that leave room for Ctrl-C."""
 
+import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -9,17 +10,15 @@ Result = TypeVar("Result")
 # Multiplications worth a few milliseconds: enough to pay for a thread, too few to delay Ctrl-C.
 PIECE_OF_WORK = 1 << 22
 
+_worker = threading.local()
+
 
 class Watch:
     """What a running kernel calls back."""
 
-    def __init__(self, before_fold: Callable[[], None] = lambda: None) -> None:
-        self.cancelled = False
-        self.before_fold = before_fold  # Called before a sparse row touches every weight.
-
     def pulse(self) -> None:
         """Running any Python code lets the main thread raise KeyboardInterrupt."""
-        if self.cancelled:
+        if getattr(_worker, "cancelled", None):
             raise InterruptedError
 
 
@@ -33,15 +32,14 @@ def shares(length: int, count: int) -> list[slice]:
     return pieces(length, -(-length // max(count, 1)))
 
 
-def run_all(
-    task: Callable[[Item], Result], items: Sequence[Item], threads: int, watch: Watch | None = None
-) -> list[Result]:
+def run_all(task: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
     """Results in order. No thread outlives the call, so a later fork finds nothing running."""
     if threads == 1 or len(items) < 2:
         return [task(item) for item in items]
     from concurrent.futures import ThreadPoolExecutor, wait
 
-    pool = ThreadPoolExecutor(threads)
+    cancelled: list[bool] = []
+    pool = ThreadPoolExecutor(threads, initializer=lambda: setattr(_worker, "cancelled", cancelled))
     try:
         results = []
         for future in [pool.submit(task, item) for item in items]:
@@ -49,9 +47,6 @@ def run_all(
                 wait([future], timeout=0.02)  # On Windows, Ctrl-C cannot interrupt a wait.
             results.append(future.result())
         return results
-    except BaseException:
-        if watch:
-            watch.cancelled = True
-        raise
     finally:
+        cancelled.append(True)
         pool.shutdown(cancel_futures=True)

@@ -179,6 +179,15 @@ class State:
             )
         return new
 
+    def fold_scale(self) -> None:
+        """Undo the lazy storage, so that `stored` and `-sum_offset` are plain weights and sums."""
+        counters = self.counters
+        if self.sum_offset is not None:
+            self.sum_offset -= counters.sum_scale * self.stored
+        self.stored *= counters.scale
+        counters.threshold *= counters.scale
+        counters.scale, counters.sum_scale = 1.0, 0.0
+
     def hold(self, coef: Array, bias: Array) -> None:
         """Make these standardized weights both the latest ones and their average."""
         counters = self.counters

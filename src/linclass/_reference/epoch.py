@@ -9,7 +9,7 @@ from linclass._inputs.rows import Examples
 from linclass._model.state import State
 from linclass._params import Settings
 from linclass._reference.rows import Chunk, chunks
-from linclass._reference.weights import soft, unfold
+from linclass._reference.weights import soft
 from linclass._results import Slope, Tally
 from linclass._threads import Watch, pieces
 from linclass._types import Floats, Indices
@@ -41,7 +41,7 @@ class Epoch:
         self.state, self.examples, self.settings, self.watch = state, examples, settings, watch
         self.cost = self.weight = 0.0
         self.diverged = False
-        unfold(state)
+        state.fold_scale()
         w = soft(state.stored, state.counters.threshold)
         self.penalty = float((settings.l1 * abs(w) + 0.5 * (settings.l2 or 0.0) * w * w).sum())
 

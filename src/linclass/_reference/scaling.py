@@ -5,7 +5,7 @@ import numpy as np
 from linclass._inputs.rows import Examples
 from linclass._model.state import State
 from linclass._reference.rows import chunks
-from linclass._reference.weights import soft, unfold
+from linclass._reference.weights import soft
 from linclass._threads import Watch
 from linclass._types import Array, Floats
 
@@ -57,7 +57,7 @@ def rescale(state: State, keep_function: bool | Array, on_switch: bool = False) 
 
 def reexpress(state: State, ratio: Floats, shift: Floats) -> None:
     """Multiply each column's weights by `ratio`, then add `shift` times them to the biases."""
-    unfold(state)
+    state.fold_scale()
     active = soft(state.stored, state.counters.threshold)
     state.stored[:] = (state.stored - active) + ratio * active
     state.bias += (ratio * active) @ shift

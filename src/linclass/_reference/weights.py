@@ -14,16 +14,6 @@ def soft(values: Floats, threshold: float | Floats) -> Floats:
     return values - np.clip(values, -threshold, threshold)
 
 
-def unfold(state: State) -> None:
-    """Undo the kernels' lazy storage, so that `stored` and `-sum_offset` are weights and sums."""
-    counters = state.counters
-    if state.sum_offset is not None:
-        state.sum_offset -= counters.sum_scale * state.stored
-    state.stored *= counters.scale
-    counters.threshold *= counters.scale
-    counters.scale, counters.sum_scale = 1.0, 0.0
-
-
 def publish(state: State, coef: Floats, intercept: Floats) -> None:
     counters = state.counters
     if state.sum_offset is not None and counters.average_total:

@@ -78,7 +78,7 @@ class RowLearner:
             arguments = (examples, settings, order, batch_size, watch, mistaken)
             return part, compiled.learn_rows(part, *arguments)
 
-        parts, tallies = zip(*run_all(learn, groups, n_groups, watch), strict=True)
+        parts, tallies = zip(*run_all(learn, groups, n_groups), strict=True)
         for group, part in zip(groups, parts, strict=True):
             for whole, own in zip(state.per_output(), part.per_output(), strict=True):
                 whole[group] = own
@@ -143,9 +143,7 @@ class BlockLearner:
             return kernels_of(settings.backend).learn_blocks(*job)
         ranks = range(min(n_threads, usable_cores()))
         shared = compiled.Shared(len(ranks), n_outputs, len(examples))
-        return run_all(lambda r: compiled.learn_blocks(*job, shared, r), ranks, len(ranks), watch)[
-            0
-        ]
+        return run_all(lambda r: compiled.learn_blocks(*job, shared, r), ranks, len(ranks))[0]
 
     def store(self, state: State) -> None:
         iterate, plan, which = self.iterate, self.plan, int(bool(self.settings.average))

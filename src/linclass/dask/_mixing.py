@@ -15,7 +15,6 @@ from dask.task_spec import List
 
 from linclass._inputs.rows import Examples
 from linclass._model.iterate import Iterate
-from linclass._model.state import State
 from linclass._results import Tally
 from linclass._solvers.online import BlockLearner, RowLearner
 from linclass._solvers.randomness import Randomness
@@ -106,7 +105,7 @@ def _copy(learner: Learner) -> Learner:
 def _parameters(learner: Learner) -> list[Array]:
     """What training changes, in a form that can be averaged. The tables are not copied."""
     if isinstance(learner, RowLearner):
-        _fold_scale(learner.state)
+        learner.state.fold_scale()
         return [*learner.state.per_output(), np.frombuffer(memoryview(learner.state.counters))]
     iterate = learner.iterate
     return [iterate.tables, iterate.biases, np.array([getattr(iterate, n) for n in _COUNTERS])]
@@ -118,16 +117,6 @@ def _assign(learner: Learner, parameters: list[Array]) -> None:
     if isinstance(learner, BlockLearner):
         for name, value in zip(_COUNTERS, parameters[-1].tolist(), strict=True):
             setattr(learner.iterate, name, value)
-
-
-def _fold_scale(state: State) -> None:
-    """Copies can be averaged table by table once their lazy scales are alike."""
-    counters = state.counters
-    if state.sum_offset is not None:
-        state.sum_offset -= counters.sum_scale * state.stored
-    state.stored *= counters.scale
-    counters.threshold *= counters.scale
-    counters.scale, counters.sum_scale = 1.0, 0.0
 
 
 def _both(first: Tally | None, second: Tally) -> Tally:
