@@ -72,7 +72,7 @@ def play(*arguments, **options):
     return frames
 
 
-@pytest.mark.parametrize("estimator", BY_STEP + BY_EPOCH, ids=repr)
+@pytest.mark.parametrize("estimator", BY_STEP + BY_EPOCH)
 def test_film_and_path_end_at_the_weights_of_fit(estimator):
     by_step, estimator = estimator in BY_STEP, seeded(estimator)
     fitted = clone(estimator).fit(X, Y)
@@ -122,7 +122,7 @@ def test_cost_of_many_classes_is_that_of_their_rule(make, multiclass):
     assert_allclose(np.multiply(costs[:-1], 30), estimator.fit(X, labels).cost_)
 
 
-@pytest.mark.parametrize("estimator", [LogisticGD(), AdalineSGD(0.01, 2, random_state=0)], ids=repr)
+@pytest.mark.parametrize("estimator", [LogisticGD(), AdalineSGD(0.01, 2, random_state=0)])
 def test_table_with_levels_and_gaps_is_followed_to_the_weights_of_fit(estimator):
     table = pd.DataFrame({"town": pd.Categorical(list("cab") * 10), "a": X[:, 0], "b": X[:, 1]})
     table.loc[7, "b"] = np.nan

@@ -21,7 +21,7 @@ def stratified_order(n_rows: int, generator: Any) -> Array:
     n_runs, lanes = math.ceil(n_rows / (BLOCK * length)), np.arange(BLOCK)
     turns = (np.arange(n_runs)[:, None] + lanes * n_runs // BLOCK) % n_runs
     starts = (lanes * n_runs + generator.permutation(n_runs)[turns]) * length
-    order: Array = (starts[:, None] + np.arange(length)[:, None]).ravel()
+    order: Array = np.add(starts[:, None], np.arange(length)[:, None], dtype=np.int32).ravel()
     return order[order < n_rows]
 
 
@@ -36,15 +36,17 @@ class Descent:
     def epoch(self, examples: Examples, order: Array, watch: Watch) -> Tally:
         iterate, plan, w = self.iterate, self.plan, self.tables[0]
         penalty = (0.5 * plan.l2 * w * w + (0.0 if plan.l1 is None else plan.l1) * abs(w)).sum()
-        weights = np.ones(len(examples)) if examples.weights is None else examples.weights
-        order, weights = order[weights[order] > 0.0], weights * plan.weight_unit
+        weights = np.broadcast_to(1.0, len(order)) if examples.weights is None else examples.weights
+        order = order[(weights > 0.0)[order]]
         self.cost, self.weight, n_rows, n_blocks = 0.0, 0.0, 0, 0
         self.set_rate()
         for batch in pieces(len(order), self.batch_size):
             watch.pulse()
             rows = order[batch]
             blocks = [rows[block] for block in pieces(len(rows), BLOCK)]
-            steps = [self.step(examples, block, weights[block]) for block in blocks]
+            steps = [
+                self.step(examples, block, weights[block] * plan.weight_unit) for block in blocks
+            ]
             for columns, step, bias_step in steps:
                 w[:, columns] += step
                 self.biases[0] += bias_step * self.settings.fit_intercept
