@@ -4,7 +4,9 @@ import naive
 import numpy as np
 from helpers import (
     BATCH_LEARNERS,
+    FLOAT32,
     GRADIENT_LEARNERS,
+    ONLINE_LEARNERS,
     assert_close,
     assert_same_model,
     each_learner,
@@ -120,6 +122,10 @@ def stream_options(learner, **fixed):
     return options(learner, **EPOCHS_ONLY | for_streams | fixed)
 
 
+def rounding_of_fit(learner, params):
+    return FLOAT32 if learner in ONLINE_LEARNERS and params["eta"] == "auto" else ROUNDING
+
+
 rows_per_call = st.sampled_from([1, 3, 16])
 
 
@@ -141,7 +147,7 @@ def test_compiled_fit_equals_numpy(learner, problem, data):
     store = data.draw(st.sampled_from([np.asarray, np.float32, sparse.csr_array]))
     compiled = problem.fit(learner(**params), store)
     reference = problem.fit(learner(backend="numpy", **params), store)
-    assert_same_model(compiled, reference, ROUNDING)
+    assert_same_model(compiled, reference, rounding_of_fit(learner, params))
     assert compiled.stop_reason_ == reference.stop_reason_
 
 
@@ -161,11 +167,11 @@ def test_sparse_fit_equals_dense(learner, backend, problem, data):
     params = data.draw(options(learner)) | {"backend": backend}
     from_sparse = problem.fit(learner(**params), sparse.csr_array)
     from_dense = problem.fit(learner(**params))
-    assert_same_model(from_sparse, from_dense, ROUNDING)
+    assert_same_model(from_sparse, from_dense, rounding_of_fit(learner, params))
     assert_close(
         from_sparse.net_input(sparse.csr_array(problem.X)),
         from_dense.net_input(problem.X),
-        ROUNDING,
+        rounding_of_fit(learner, params),
     )
 
 

@@ -47,9 +47,11 @@ class Rows:
         """A copy of some rows."""
         if not self.sparse:
             return Rows.dense(self.values.take(positions, axis=0))
-        starts, stops = self.indptr[positions], self.indptr[positions + 1]
-        indptr = np.append(0, (stops - starts).cumsum()).astype(self.indptr.dtype)
-        stored = np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], stops - starts)
+        starts = self.indptr[positions]
+        # They were checked, but another thread may since have changed them.
+        sizes = np.minimum(self.indptr[positions + 1] - starts, self.longest)
+        indptr = np.append(0, sizes.cumsum()).astype(self.indptr.dtype)
+        stored = np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], sizes)
         shape = (len(positions), self.shape[1])
         values, indices = self.values[stored], self.indices[stored]
         return Rows(values, shape, True, indices, indptr, self.longest, slots=self.slots)
