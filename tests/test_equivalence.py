@@ -123,7 +123,9 @@ def stream_options(learner, **fixed):
 
 
 def rounding_of_fit(learner, params):
-    return FLOAT32 if learner in ONLINE_LEARNERS and params["eta"] == "auto" else ROUNDING
+    """Without a penalty, a batch learner's Hessian may be singular, which magnifies rounding."""
+    coarse = learner in ONLINE_LEARNERS or params["l2"] == 0.0
+    return FLOAT32 if coarse and params["eta"] == "auto" else ROUNDING
 
 
 rows_per_call = st.sampled_from([1, 3, 16])

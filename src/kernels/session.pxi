@@ -90,7 +90,7 @@ cdef class Session:
     # To learn.
     cdef bint learns, has_times
     cdef Stream stream
-    cdef Py_ssize_t batch_size, history_limit
+    cdef Py_ssize_t batch_size, history_limit, n_entries
     cdef object history
     cdef dict codes, stale
     cdef list class_list, entries, samples_seen
@@ -127,6 +127,7 @@ cdef class Session:
         self.n_lines = 0 if state.scaling is None else len(state.scaling.table)
         self.codes, self.class_list = model.classes.codes(), self.classes.tolist()
         self.history, self.history_limit = model.history, model.history.LIMIT
+        self.n_entries = self.history.length
         self.entries, self.samples_seen = self.history.values, self.history.samples_seen
         self.stale, self.learns = model.published, True
         self.has_times = self.classes.dtype.kind in "mM"  # As plain numbers, their units are lost.
@@ -257,18 +258,19 @@ cdef class Session:
         return bind_matrix(rows, self.n_features)
 
     cdef bint step(self, const Reader* X, const int16_t* labels, const double* weights) except -1:
-        cdef Job job = self.job
-        cdef Stream stream = self.stream
+        cdef Job* job = &self.job
+        cdef Stream* stream = &self.stream
         cdef Py_ssize_t k, length = len(self.entries)
         job.batch_size = min(self.batch_size, X.n_rows)
         if (
             not self.learns or X.sparse != job.weights.by_column
-            or length >= self.history_limit or length != self.history.length
+            or length >= self.history_limit or length != self.n_entries
             or job.settings.eta * job.settings.l2 * job.batch_size >= 1.0
         ):
             return False
         job.X, job.labels, job.row_weights, job.length = X[0], labels, weights, X.n_rows
         job.counters, stream.n_values = self.counters[0], count_values(X)
+        job.tally.weight = 0.0
         read_through(&job.X, &job.scaling)
         cdef Py_ssize_t most = stream.n_values + job.X.n_centred if X.sparse else 0
         self.give_room(&job.X, X.longest + most)
@@ -276,16 +278,16 @@ cdef class Session:
         job.confined = X.sparse and 2 * most < X.n_columns
         if job.confined:
             stream.columns = <int32_t*>(stream.row_weights + X.n_rows)
-            list_columns(&job, &stream)
+            list_columns(job, stream)
 
         cdef char* journal = <char*>self.journal_room.at_least(
             8 * (1 + (stream.n_columns if job.confined else X.n_columns + 8))
             * (2 * job.outputs.count + self.n_lines + 1) + 8 * stream.n_classes
         )
-        self.journal(&job, &stream, journal, False)
-        take_step(&job, &stream)
+        self.journal(job, stream, journal, False)
+        take_step(job, stream)
         if job.tally.diverged or not (job.tally.finite and job.tally.weight):
-            self.journal(&job, &stream, journal, True)
+            self.journal(job, stream, journal, True)
             self.learns = False  # Its scratch space may be spoiled.
             return False
 
@@ -299,7 +301,7 @@ cdef class Session:
         else:
             self.entries.append(<Py_ssize_t>cost)
         self.samples_seen.append(<long long>job.counters.rows)
-        self.history.length = length + 1
+        self.history.length = self.n_entries = length + 1
         return True
 
     cdef inline int give_room(self, Reader* X, Py_ssize_t count) except -1:

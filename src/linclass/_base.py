@@ -1,7 +1,8 @@
 """The public methods of every estimator."""
 
 import os
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -25,14 +26,28 @@ from linclass._solvers.source import LocalSource, Source
 from linclass._storage import archive, schema
 from linclass._types import Data
 
+if TYPE_CHECKING:
+    from linclass._core import Session
+
 _UNBOUND = compiled.Session()
 
 
+@dataclass(slots=True)
 class _Cache:
     """What follows from the parameters. Setting one replaces the cache, before or after its use."""
 
     settings: Settings | None = None
-    session = _UNBOUND  # Takes small calls on the present model, in one compiled step.
+    session: "Session" = _UNBOUND  # Takes small calls on the present model, in one compiled step.
+
+
+def _own_class(cls: type) -> Any:
+    """The class of linclass that this is, or extends."""
+    return next(kind for kind in cls.__mro__ if "_losses" in vars(kind))
+
+
+@cache
+def _option_names(cls: type) -> list[str]:
+    return [option.name for option in fields(_own_class(cls))]
 
 
 @dataclass(eq=False, repr=False)
@@ -144,7 +159,7 @@ class LinearClassifier(Attributes):
 
         The file appears whole or not at all. A subclass is saved as the linclass class it extends.
         """
-        kind = self._kind()
+        kind = _own_class(type(self))
         attributes = self._options() | {"_requests": self._requested()}
         archive.write(path, self._contents(attributes) | {"estimator": kind.__name__})
 
@@ -161,17 +176,9 @@ class LinearClassifier(Attributes):
     def _contents(self, attributes: dict[str, Any]) -> dict[str, Any]:
         return self._guard.locked(lambda: schema.pack(attributes, self._guard.model))
 
-    @classmethod
-    def _kind(cls) -> Any:
-        """The class of linclass that this is, or extends."""
-        return next(kind for kind in cls.__mro__ if "_losses" in vars(kind))
-
     def _options(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name)
-            for name in self._kind().__dataclass_fields__
-            if name[0] != "_"
-        }
+        kind: type = type(self)
+        return {name: getattr(self, name) for name in _option_names(kind)}
 
     def _settings(self) -> Settings:
         for name in ("activation", "net_input"):
