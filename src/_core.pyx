@@ -7,7 +7,6 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.pycapsule cimport PyCapsule_GetPointer
-from cpython.ref cimport PyObject
 from cpython.time cimport monotonic
 from libc.math cimport NAN, fabs, isfinite, sqrt
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
@@ -54,6 +53,7 @@ from kernels.windows cimport follow_row, shorten_windows
 import numpy as np
 
 from linclass._results import Slope, Tally
+from linclass._threads import pulse
 
 cnp.import_array()
 
@@ -72,13 +72,13 @@ include "kernels/hessian.pxi"
 
 
 def learn_rows(
-    state, examples, settings, const int32_t[::1] order, Py_ssize_t batch_size, watch,
+    state, examples, settings, const int32_t[::1] order, Py_ssize_t batch_size,
     uint8_t[::1] mistaken=None,
 ):
     cdef list owned = []
     cdef Job job
     bind_state(&job, state, settings, owned)
-    bind_examples(&job, examples, job.weights.n_columns, 0, watch, owned)
+    bind_examples(&job, examples, job.weights.n_columns, 0, owned)
     require(job.labels != NULL and job.X.sparse == job.weights.by_column, "examples")
     if order is not None:
         job.order, job.length = &order[0], order.shape[0]
@@ -95,11 +95,11 @@ def learn_rows(
     return tally_of(&job)
 
 
-def learn_stream(state, examples, settings, class_weights, Py_ssize_t batch_size, watch):
+def learn_stream(state, examples, settings, class_weights, Py_ssize_t batch_size):
     cdef list owned = []
     cdef Job job
     bind_state(&job, state, settings, owned)
-    bind_examples(&job, examples, job.weights.n_columns, examples.rows.size, watch, owned)
+    bind_examples(&job, examples, job.weights.n_columns, examples.rows.size, owned)
     require(job.labels != NULL and job.X.sparse == job.weights.by_column, "examples")
     cdef Stream stream = bind_stream(state, settings, class_weights, owned)
     job.batch_size, stream.n_values = batch_size, count_values(&job.X)
@@ -114,7 +114,7 @@ def learn_stream(state, examples, settings, class_weights, Py_ssize_t batch_size
 
 
 def learn_blocks(
-    iterate, plan, examples, settings, generator, Py_ssize_t batch_size, Py_ssize_t n_epochs, watch,
+    iterate, plan, examples, settings, generator, Py_ssize_t batch_size, Py_ssize_t n_epochs,
     Shared shared=None, Py_ssize_t rank=0,
 ):
     shared = shared or Shared(1, iterate.biases.shape[1], len(examples))
@@ -122,21 +122,21 @@ def learn_blocks(
     team.rank = rank
     try:
         return run_descent(
-            iterate, plan, examples, settings, generator, batch_size, n_epochs, watch, shared, team
+            iterate, plan, examples, settings, generator, batch_size, n_epochs, shared, team
         )
     except BaseException:
         give_up(&team)
         raise
 
 
-def slope(state, examples, settings, const double[:, :] weights, watch):
+def slope(state, examples, settings, const double[:, :] weights):
     cdef list owned = []
     cdef Job job
     cdef Py_ssize_t n_outputs = weights.shape[0], n_columns = weights.shape[1] - 1
     downhill = np.empty((n_outputs, n_columns + 1), order="F")
     bind_rule(&job, settings, n_outputs, owned)
     job.scaling = bind_scaling(state.scaling, n_columns)
-    bind_examples(&job, examples, n_columns, 0, watch, owned)
+    bind_examples(&job, examples, n_columns, 0, owned)
     find_slope(&job, weights, downhill, owned)
     return Slope(sum(tally_of(&job).costs), downhill)
 

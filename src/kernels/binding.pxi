@@ -183,9 +183,9 @@ cdef bitgen_t* bind_generator(generator) except NULL:
     return <bitgen_t*>PyCapsule_GetPointer(generator._bit_generator.capsule, "BitGenerator")
 
 
-cdef int pulse(PyObject* watch) except -1 nogil:
+cdef int call_pulse() except -1 nogil:
     with gil:
-        (<object>watch).pulse()
+        pulse()
     return 0
 
 
@@ -224,7 +224,7 @@ cdef int bind_state(Job* job, state, settings, list owned) except -1:
 
 
 cdef int bind_examples(
-    Job* job, examples, Py_ssize_t n_columns, Py_ssize_t spare, watch, list owned
+    Job* job, examples, Py_ssize_t n_columns, Py_ssize_t spare, list owned
 ) except -1:
     """With room for `spare` more centred columns than there are now."""
     job.X = bind_matrix(examples.rows, n_columns)
@@ -234,7 +234,7 @@ cdef int bind_examples(
     job.length = job.X.n_rows
     job.labels = bind_labels(examples.labels, job.length)
     job.row_weights = bind_row_weights(examples.weights, job.length)
-    job.watch, job.pulse, job.last_pulse = <PyObject*>watch, pulse, monotonic()
+    job.pulse, job.last_pulse = call_pulse, monotonic()
     job.rows_per_check = (1 << 19) // ((job.X.longest + 8) * job.outputs.count)
     return 0
 

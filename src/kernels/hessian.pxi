@@ -17,12 +17,12 @@ cdef inline double* cell(const Job* job, const Table* table, Py_ssize_t k, Py_ss
 
 
 cdef Table bind_hessian(
-    Job* job, Block* block, state, examples, settings, const double[:, :] weights, watch, list owned
+    Job* job, Block* block, state, examples, settings, const double[:, :] weights, list owned
 ) except *:
     cdef Py_ssize_t k, j, n_columns = weights.shape[1] - 1
     bind_rule(job, settings, weights.shape[0], owned)
     job.scaling = bind_scaling(state.scaling, n_columns)
-    bind_examples(job, examples, n_columns, 0, watch, owned)
+    bind_examples(job, examples, n_columns, 0, owned)
     require(job.labels != NULL, "examples")
     cdef Table table = blank_table(job, n_columns, owned)
     make_block(block, &job.X, &table, sizeof(double), True, owned)
@@ -33,12 +33,12 @@ cdef Table bind_hessian(
 
 
 def hessian_blocks(
-    state, examples, settings, weights, Py_ssize_t count, bint paired, double depth, watch
+    state, examples, settings, weights, Py_ssize_t count, bint paired, double depth
 ):
     cdef list owned = []
     cdef Job job
     cdef Block block
-    cdef Table table = bind_hessian(&job, &block, state, examples, settings, weights, watch, owned)
+    cdef Table table = bind_hessian(&job, &block, state, examples, settings, weights, owned)
     cdef Py_ssize_t n = table.n_outputs, padded = (table.n_columns + 8) // 8 * 8
     require(count == n * (n - 1) // 2 if paired else count in (1, n), "blocks")
     cdef double* matrices = numbers(owned, count * padded * padded)
@@ -56,11 +56,11 @@ def hessian_blocks(
     return blocks[:, : table.n_columns + 1, : table.n_columns + 1]
 
 
-def hessian_diagonal(state, examples, settings, weights, watch):
+def hessian_diagonal(state, examples, settings, weights):
     cdef list owned = []
     cdef Job job
     cdef Block block
-    cdef Table table = bind_hessian(&job, &block, state, examples, settings, weights, watch, owned)
+    cdef Table table = bind_hessian(&job, &block, state, examples, settings, weights, owned)
     cdef Table sums = blank_table(&job, table.n_columns, owned)
     cdef Py_ssize_t k, j
     with nogil:

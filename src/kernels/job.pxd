@@ -1,6 +1,5 @@
 """All that one pass over the rows reads and writes, and how it walks through them."""
 
-from cpython.ref cimport PyObject
 from cpython.time cimport monotonic
 from libc.stdint cimport int16_t, int32_t, uint8_t
 
@@ -53,9 +52,7 @@ cdef struct Job:
     uint8_t* mistaken  # NULL, or a flag per position for threads to share
     # Only the rows' own columns can be undone. A step that would change the others must fail.
     bint confined
-    # The way back to Python: a linclass._threads.Watch, or NULL.
-    PyObject* watch
-    int (*pulse)(PyObject* watch) except -1 nogil
+    int (*pulse)() except -1 nogil  # The way back to Python, or NULL.
     Py_ssize_t rows_per_check, rows_to_check
     double last_pulse
 
@@ -63,8 +60,8 @@ cdef struct Job:
 cdef inline int stay_responsive(Job* job) except -1 nogil:
     """Let Python answer Ctrl-C every 40 ms. Sooner would mean queueing for the GIL."""
     job.rows_to_check = job.rows_per_check
-    if job.watch != NULL and monotonic() - job.last_pulse > 0.04:
-        job.pulse(job.watch)
+    if job.pulse != NULL and monotonic() - job.last_pulse > 0.04:
+        job.pulse()
         job.last_pulse = monotonic()
     return 0
 

@@ -58,7 +58,7 @@ cdef class Shared:
 
 
 cdef list run_descent(
-    iterate, plan, examples, settings, generator, Py_ssize_t batch_size, Py_ssize_t n_epochs, watch,
+    iterate, plan, examples, settings, generator, Py_ssize_t batch_size, Py_ssize_t n_epochs,
     Shared shared, Team team,
 ):
     cdef list owned = [], tallies = []
@@ -71,7 +71,7 @@ cdef list run_descent(
     cdef Table own = own_part(&d, d.table)
     bind_rule(&job, settings, n_outputs, owned)
     job.scaling = bind_scaling(plan.scaling, d.table.n_columns)
-    bind_examples(&job, examples, d.table.n_columns, 0, watch, owned)
+    bind_examples(&job, examples, d.table.n_columns, 0, owned)
     require(job.labels != NULL and d.by_column == (job.X.sparse and n_outputs > 1), "examples")
     require(team.size == 1 or not (job.X.sparse or batch_size > BLOCK), "threads")
     job.batch_size, job.weight_unit = max(batch_size, <Py_ssize_t>BLOCK), plan.weight_unit

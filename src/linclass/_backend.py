@@ -12,7 +12,6 @@ from linclass._model.iterate import Iterate, Plan
 from linclass._model.state import State
 from linclass._params import Settings
 from linclass._results import Slope, Tally
-from linclass._threads import Watch
 from linclass._types import Codes, Floats, Indices
 
 
@@ -26,7 +25,6 @@ class Kernels(Protocol):
         settings: Settings,
         order: Indices | None,
         batch_size: int,
-        watch: Watch,
     ) -> Tally:
         """One epoch of the textbook's steps, in place."""
 
@@ -39,7 +37,6 @@ class Kernels(Protocol):
         generator: Any,
         batch_size: int,
         n_epochs: int,
-        watch: Watch,
     ) -> list[Tally]:
         """Epochs of automatic steps over blocks of rows, in place. No generator, no shuffle."""
 
@@ -50,12 +47,11 @@ class Kernels(Protocol):
         settings: Settings,
         class_weights: Floats | None,
         batch_size: int,
-        watch: Watch,
     ) -> Tally:
         """All that one `partial_fit` does to a state: weigh, standardize, and learn in order."""
 
     def slope(
-        self, state: State, examples: Examples, settings: Settings, weights: Floats, watch: Watch
+        self, state: State, examples: Examples, settings: Settings, weights: Floats
     ) -> Slope:
         """At these weights, of which the last is the bias. Without labels, each target is 0."""
 
@@ -68,7 +64,6 @@ class Kernels(Protocol):
         count: int,
         paired: bool,
         depth: float,
-        watch: Watch,
     ) -> Floats:
         """Lower triangles of Σ c·xxᵀ: one per pair of outputs, one per output, or one for all.
 
@@ -76,7 +71,7 @@ class Kernels(Protocol):
         """
 
     def hessian_diagonal(
-        self, state: State, examples: Examples, settings: Settings, weights: Floats, watch: Watch
+        self, state: State, examples: Examples, settings: Settings, weights: Floats
     ) -> Floats:
         """Σ c·x², shaped like the weights."""
 

@@ -9,7 +9,6 @@ from linclass._model.model import Model
 from linclass._model.state import State
 from linclass._params import Settings
 from linclass._results import Slope, Tally
-from linclass._threads import Watch
 from linclass._types import Array, Codes, Data, Floats, Indices
 
 BLOCK_ROWS: int
@@ -23,7 +22,6 @@ def learn_rows(
     settings: Settings,
     order: Indices | None,
     batch_size: int,
-    watch: Watch,
     mistaken: Array | None = None,
 ) -> Tally: ...
 def learn_blocks(
@@ -34,7 +32,6 @@ def learn_blocks(
     generator: Any,
     batch_size: int,
     n_epochs: int,
-    watch: Watch,
     shared: Shared | None = None,
     rank: int = 0,
 ) -> list[Tally]: ...
@@ -44,10 +41,9 @@ def learn_stream(
     settings: Settings,
     class_weights: Floats | None,
     batch_size: int,
-    watch: Watch,
 ) -> Tally: ...
 def slope(
-    state: State, examples: Examples, settings: Settings, weights: Floats, watch: Watch
+    state: State, examples: Examples, settings: Settings, weights: Floats
 ) -> Slope: ...
 def hessian_blocks(
     state: State,
@@ -57,10 +53,9 @@ def hessian_blocks(
     count: int,
     paired: bool,
     depth: float,
-    watch: Watch,
 ) -> Floats: ...
 def hessian_diagonal(
-    state: State, examples: Examples, settings: Settings, weights: Floats, watch: Watch
+    state: State, examples: Examples, settings: Settings, weights: Floats
 ) -> Floats: ...
 def observe(state: State, examples: Examples) -> None: ...
 def rescale(state: State, keep_function: bool) -> None: ...

@@ -13,13 +13,10 @@ PIECE_OF_WORK = 1 << 22
 _worker = threading.local()
 
 
-class Watch:
-    """What a running kernel calls back."""
-
-    def pulse(self) -> None:
-        """Running any Python code lets the main thread raise KeyboardInterrupt."""
-        if getattr(_worker, "cancelled", None):
-            raise InterruptedError
+def pulse() -> None:
+    """Long kernels call this: running Python code lets the main thread raise KeyboardInterrupt."""
+    if getattr(_worker, "cancelled", None):
+        raise InterruptedError
 
 
 def pieces(length: int, size: int) -> list[slice]:

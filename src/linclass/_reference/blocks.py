@@ -11,7 +11,7 @@ from linclass._params import Settings
 from linclass._reference.rows import read
 from linclass._reference.weights import soft
 from linclass._results import Tally
-from linclass._threads import Watch, pieces
+from linclass._threads import pieces, pulse
 from linclass._types import Array, Floats
 
 
@@ -33,7 +33,7 @@ class Descent:
         self.batch_size, self.rate = max(batch_size, BLOCK), 0.0
         self.tables, self.biases = iterate.weights.astype(float), iterate.biases.astype(float)
 
-    def epoch(self, examples: Examples, order: Array, watch: Watch) -> Tally:
+    def epoch(self, examples: Examples, order: Array) -> Tally:
         iterate, plan, w = self.iterate, self.plan, self.tables[0]
         penalty = (0.5 * plan.l2 * w * w + (0.0 if plan.l1 is None else plan.l1) * abs(w)).sum()
         weights = np.broadcast_to(1.0, len(order)) if examples.weights is None else examples.weights
@@ -41,7 +41,7 @@ class Descent:
         self.cost, self.weight, n_rows, n_blocks = 0.0, 0.0, 0, 0
         self.set_rate()
         for batch in pieces(len(order), self.batch_size):
-            watch.pulse()
+            pulse()
             rows = order[batch]
             blocks = [rows[block] for block in pieces(len(rows), BLOCK)]
             steps = [
@@ -123,11 +123,10 @@ def learn_blocks(
     generator: Any,
     batch_size: int,
     n_epochs: int,
-    watch: Watch,
 ) -> list[Tally]:
     n_rows = len(examples)
     orders = (
         np.arange(n_rows) if generator is None else stratified_order(n_rows, generator)
         for _ in range(n_epochs)
     )
-    return [Descent(iterate, plan, settings, batch_size).epoch(examples, o, watch) for o in orders]
+    return [Descent(iterate, plan, settings, batch_size).epoch(examples, o) for o in orders]

@@ -11,7 +11,7 @@ from linclass._params import Settings
 from linclass._reference.rows import Chunk, chunks
 from linclass._reference.weights import soft
 from linclass._results import Slope, Tally
-from linclass._threads import Watch, pieces
+from linclass._threads import pieces
 from linclass._types import Floats, Indices
 
 _WILD = 1000.0  # Targets are ±1, so no noise explains an error above this.
@@ -37,8 +37,8 @@ def textbook_loop(
 class Epoch:
     """One pass, and what it meets."""
 
-    def __init__(self, state: State, examples: Examples, settings: Settings, watch: Watch) -> None:
-        self.state, self.examples, self.settings, self.watch = state, examples, settings, watch
+    def __init__(self, state: State, examples: Examples, settings: Settings) -> None:
+        self.state, self.examples, self.settings = state, examples, settings
         self.cost = self.weight = 0.0
         self.diverged = False
         state.fold_scale()
@@ -46,7 +46,7 @@ class Epoch:
         self.penalty = float((settings.l1 * abs(w) + 0.5 * (settings.l2 or 0.0) * w * w).sum())
 
     def read(self, which: Indices) -> Iterable[Chunk]:
-        return chunks(self.examples, which, self.state.scaling, self.state.n_outputs, self.watch)
+        return chunks(self.examples, which, self.state.scaling, self.state.n_outputs)
 
     def plain_rows(self, chunk: Chunk) -> None:
         """With two classes the weights are one vector and a score is a number, as in the book."""
@@ -125,9 +125,8 @@ def learn_rows(
     settings: Settings,
     order: Indices | None,
     batch_size: int,
-    watch: Watch,
 ) -> Tally:
-    epoch = Epoch(state, examples, settings, watch)
+    epoch = Epoch(state, examples, settings)
     order = np.arange(len(examples), dtype=np.int32) if order is None else order
     options = (
         settings.l1, settings.l2, settings.power, settings.average,
@@ -144,13 +143,13 @@ def learn_rows(
 
 @np.errstate(all="ignore")
 def slope(
-    state: State, examples: Examples, settings: Settings, weights: Floats, watch: Watch
+    state: State, examples: Examples, settings: Settings, weights: Floats
 ) -> Slope:
     loss, cost, downhill = settings.loss, 0.0, np.zeros_like(weights)
     assert loss.cost
     for part in pieces(len(examples), 1 << 16):
         which = np.arange(part.start, part.stop)
-        for columns, X, t, counts in chunks(examples, which, state.scaling, len(weights), watch):
+        for columns, X, t, counts in chunks(examples, which, state.scaling, len(weights)):
             z = X @ weights[:, :-1][:, columns].T + weights[:, -1]
             errors = loss.error(t, z, 0.0).T * counts
             downhill[:, :-1][:, columns] += errors @ X

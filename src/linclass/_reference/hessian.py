@@ -9,7 +9,6 @@ from linclass._inputs.rows import Examples
 from linclass._model.state import State
 from linclass._params import Settings
 from linclass._reference.rows import chunks
-from linclass._threads import Watch
 from linclass._types import Floats
 
 
@@ -21,11 +20,10 @@ def hessian_blocks(
     count: int,
     paired: bool,
     depth: float,
-    watch: Watch,
 ) -> Floats:
     blocks = np.zeros((count, weights.shape[1], weights.shape[1]))
     first, second = np.tril_indices(len(weights), -1)
-    for columns, X, shares, bends in _terms(state, examples, settings, weights, watch):
+    for columns, X, shares, bends in _terms(state, examples, settings, weights):
         if paired:
             bends = shares[:, first] * shares[:, second]
         elif count == 1:
@@ -36,20 +34,20 @@ def hessian_blocks(
 
 
 def hessian_diagonal(
-    state: State, examples: Examples, settings: Settings, weights: Floats, watch: Watch
+    state: State, examples: Examples, settings: Settings, weights: Floats
 ) -> Floats:
     diagonal = np.zeros_like(weights)
-    for columns, X, _, bends in _terms(state, examples, settings, weights, watch):
+    for columns, X, _, bends in _terms(state, examples, settings, weights):
         diagonal[:, columns] += bends.T @ (X * X)
     return diagonal
 
 
 def _terms(
-    state: State, examples: Examples, settings: Settings, weights: Floats, watch: Watch
+    state: State, examples: Examples, settings: Settings, weights: Floats
 ) -> Iterator[tuple[Any, Floats, Floats, Floats]]:
     """Columns and rows with the bias, each output's factor in a pair's curvature, and its own."""
     every, which = np.arange(weights.shape[1]), np.arange(len(examples))
-    for columns, X, _, counts in chunks(examples, which, state.scaling, len(weights), watch):
+    for columns, X, _, counts in chunks(examples, which, state.scaling, len(weights)):
         columns = np.append(every[:-1][columns], every[-1])
         X = np.column_stack([X, np.full(len(X), settings.fit_intercept)])
         slopes = settings.loss.slope(X @ weights[:, columns].T)

@@ -7,7 +7,7 @@ import numpy as np
 
 from linclass._inputs.rows import Examples, Rows
 from linclass._model.state import Scaling
-from linclass._threads import Watch, pieces
+from linclass._threads import pieces, pulse
 from linclass._types import Array, Floats
 
 
@@ -44,12 +44,12 @@ def runs(rows: Rows, length: int, n_outputs: int = 1) -> list[slice]:
 
 
 def chunks(
-    examples: Examples, which: Array, scaling: Scaling | None, n_outputs: int, watch: Watch
+    examples: Examples, which: Array, scaling: Scaling | None, n_outputs: int
 ) -> Iterator[Chunk]:
     """Those of these rows that have weight. Without labels, every target is 0."""
     classes, labels = np.arange(n_outputs) + (n_outputs == 1), examples.labels
     for run in runs(examples.rows, len(which), n_outputs):
-        watch.pulse()
+        pulse()
         part = which[run]
         weights = np.ones(len(part)) if examples.weights is None else examples.weights[part]
         part, weights = part[weights > 0.0], weights[weights > 0.0]

@@ -6,7 +6,6 @@ from linclass._inputs.rows import Examples
 from linclass._model.state import State
 from linclass._reference.rows import chunks
 from linclass._reference.weights import soft
-from linclass._threads import Watch
 from linclass._types import Array, Floats
 
 
@@ -15,7 +14,7 @@ def observe(state: State, examples: Examples) -> None:
     """The sums cover the non-zeros alone, as offsets from the first of them."""
     sums = state.scaling
     assert sums
-    for j, x, _, weights in chunks(examples, np.arange(len(examples)), None, 1, Watch()):
+    for j, x, _, weights in chunks(examples, np.arange(len(examples)), None, 1):
         first = x[(x != 0.0).argmax(axis=0), np.arange(x.shape[1])]
         sums["pivot"][j] = np.where(sums["pivot"][j] == 0.0, first, sums["pivot"][j])
         share, offset = weights[:, None] * (x != 0.0), x - sums["pivot"][j]

@@ -12,7 +12,6 @@ from linclass._reference.epoch import learn_rows
 from linclass._reference.scaling import observe, rescale
 from linclass._reference.tracking import Tracker
 from linclass._results import Tally
-from linclass._threads import Watch
 from linclass._types import Floats
 
 
@@ -23,7 +22,6 @@ def learn_stream(
     settings: Settings,
     class_weights: Floats | None,
     batch_size: int,
-    watch: Watch,
 ) -> Tally:
     assert examples.labels is not None
     counters, scaling = state.counters, state.scaling
@@ -43,9 +41,9 @@ def learn_stream(
         observe(state, examples)
         rescale(state, keep, on_switch=counters.rows > 0.0)
     if settings.automatic:
-        tally = Tracker(state, examples, settings, watch).track(batch_size)
+        tally = Tracker(state, examples, settings).track(batch_size)
     else:
-        tally = learn_rows(state, examples, settings, None, batch_size, watch)
+        tally = learn_rows(state, examples, settings, None, batch_size)
     if not np.isfinite(np.square(state.stored).sum() + state.bias.sum() + counters.mean_norm):
         raise OverflowError
     return tally

@@ -26,7 +26,7 @@ class Tracker(Epoch):
         met = [
             self.meet(Chunk(columns, X[i : i + 1], t[i : i + 1], weights[i : i + 1]))
             for columns, X, t, weights in chunks(
-                self.examples, which, None, state.n_outputs, self.watch
+                self.examples, which, None, state.n_outputs
             )
             for i in range(len(X))
         ]

@@ -16,7 +16,7 @@ from linclass._model.state import State
 from linclass._params import Settings
 from linclass._results import Slope
 from linclass._solvers.source import Source
-from linclass._threads import Watch, pieces
+from linclass._threads import pieces
 from linclass._types import Floats
 
 
@@ -119,7 +119,7 @@ def _slope(
     part: Examples, state: State, settings: Settings, weights: Floats, labelled: bool
 ) -> Slope:
     part = part if labelled else Examples(part.rows, None, part.weights)
-    return kernels_of(settings.backend).slope(state, part, settings, weights, Watch())
+    return kernels_of(settings.backend).slope(state, part, settings, weights)
 
 
 def objective_of(state: State, source: Source, settings: Settings, n_passes: int) -> Objective:

@@ -21,7 +21,7 @@ from linclass._solvers.randomness import Randomness
 from linclass._solvers.scaling import standardize
 from linclass._solvers.source import Source
 from linclass._system import usable_cores
-from linclass._threads import PIECE_OF_WORK, Watch, run_all
+from linclass._threads import PIECE_OF_WORK, run_all
 from linclass._types import Floats, Indices
 
 _FEW_MISTAKES = 10
@@ -55,12 +55,12 @@ class RowLearner:
         if apart and n_groups > 1 and examples.rows.size * state.n_outputs >= PIECE_OF_WORK // 4:
             return self._classes_apart(examples, order, batch_size, n_groups)
         kernels = kernels_of(settings.backend)
-        return kernels.learn_rows(state, examples, settings, order, batch_size, Watch())
+        return kernels.learn_rows(state, examples, settings, order, batch_size)
 
     def _classes_apart(
         self, examples: Examples, order: Indices | None, batch_size: int, n_groups: int
     ) -> Tally:
-        state, settings, watch = self.state, self.settings, Watch()
+        state, settings = self.state, self.settings
         edges = np.linspace(0, state.n_outputs, n_groups + 1, dtype=int).tolist()
         groups = [slice(*pair) for pair in pairwise(edges)]
         penalty = compiled.penalty(state, settings)
@@ -75,7 +75,7 @@ class RowLearner:
             part.counters = state.counters.copy()
             for whole, own in zip(state.per_output(), part.per_output(), strict=True):
                 own[:] = whole[group]
-            arguments = (examples, settings, order, batch_size, watch, mistaken)
+            arguments = (examples, settings, order, batch_size, mistaken)
             return part, compiled.learn_rows(part, *arguments)
 
         parts, tallies = zip(*run_all(learn, groups, n_groups), strict=True)
@@ -128,10 +128,10 @@ class BlockLearner:
         return tallies
 
     def _epochs(self, examples: Examples, generator: Any, count: int) -> list[Tally]:
-        settings, watch, n_outputs = self.settings, Watch(), self.iterate.biases.shape[1]
+        settings, n_outputs = self.settings, self.iterate.biases.shape[1]
         batch_size = settings.batch_size_at(self.epoch, len(examples))
         generator = generator if settings.shuffle else None
-        job = (self.iterate, self.plan, examples, settings, generator, batch_size, count, watch)
+        job = (self.iterate, self.plan, examples, settings, generator, batch_size, count)
         # Threads wait for each other in every block, so each needs a core and many weights.
         n_threads = min(settings.threads, n_outputs // 4, self.iterate.tables[0].size // 2048)
         if (

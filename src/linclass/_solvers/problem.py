@@ -15,7 +15,6 @@ from linclass._model.state import State
 from linclass._params import Settings
 from linclass._solvers.objective import FromMoments, objective_of
 from linclass._solvers.source import Sample, Source
-from linclass._threads import Watch
 from linclass._types import Floats
 
 EXACT = 1e12  # A depth at which no term that matters is left out.
@@ -148,11 +147,11 @@ def _products(
     depth_per_row: float,
 ) -> Floats:
     kernels, depth = kernels_of(settings.backend), depth_per_row * part.n_weighted
-    return kernels.hessian_blocks(state, part, settings, weights, count, paired, depth, Watch())
+    return kernels.hessian_blocks(state, part, settings, weights, count, paired, depth)
 
 
 def _diagonal(part: Examples, state: State, settings: Settings, weights: Floats) -> Floats:
-    return kernels_of(settings.backend).hessian_diagonal(state, part, settings, weights, Watch())
+    return kernels_of(settings.backend).hessian_diagonal(state, part, settings, weights)
 
 
 def _join_pairs(products: Floats, n_outputs: int) -> Floats:

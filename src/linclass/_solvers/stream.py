@@ -21,7 +21,6 @@ from linclass._params import Settings
 from linclass._solvers.divergence import divergence_error, stable_eta
 from linclass._solvers.fit import new_state
 from linclass._solvers.randomness import Randomness
-from linclass._threads import Watch
 from linclass._types import Array, Codes, Data, Floats
 
 _WORTH_OF_ASSIGNED = 100  # The rows that weights count for if they were not learned here.
@@ -92,7 +91,7 @@ def learn(
     settings.check_shrinkage(batch_size)
     try:
         tally = kernels_of(settings.backend).learn_stream(
-            model.state, examples, settings, class_weights, batch_size, Watch()
+            model.state, examples, settings, class_weights, batch_size
         )
         if tally.diverged:
             raise OverflowError
