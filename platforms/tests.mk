@@ -33,10 +33,12 @@ test-free-threaded: $(BITS) | build/free-threaded/python
 	build/free-threaded/venv/bin/python -m pytest --quiet $(SAME_BITS) --cases=2 $(ARGS) \
 		$(KERNEL_TESTS) tests/test_threads.py
 
+# pip judges markers by the Python that runs it, so it may install ONNX peers that cannot work here.
 test-arm test-windows: test-%: $(BITS) build/%/has-libraries | build/%/python
 	$(call install,$*,--cross-file=$(abspath platforms/$*/cross.ini))
 	platforms/$*/python -m pytest --quiet $(SAME_BITS) -m 'not native' --cases=2 \
-		-o faulthandler_timeout=600 -o faulthandler_exit_on_timeout=true $(ARGS)
+		--ignore=tests/test_onnx.py -o faulthandler_timeout=600 \
+		-o faulthandler_exit_on_timeout=true $(ARGS)
 
 lint-wheels: | build/actionlint
 	build/actionlint/bin/actionlint
