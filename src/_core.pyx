@@ -9,7 +9,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.time cimport monotonic
 from libc.math cimport NAN, fabs, isfinite, sqrt
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 from numpy.random cimport bitgen_t
@@ -38,11 +38,11 @@ from kernels.rows cimport (
 from kernels.scaling cimport (
     KEEP_FUNCTION, KEEP_ON_SWITCH, KEEP_STANDARDIZED, Keep, Scaling, observe_rows, rescale_column,
 )
-from kernels.shims cimport Doubles, cpu_level
+from kernels.shims cimport Doubles, Unshared, cpu_level
 from kernels.staging cimport BLOCK, PIECE, Block, Entry, Whitening
 from kernels.steps cimport pay_penalties, scheduled
 from kernels.team cimport SPACING, Team, give_up, meet
-from kernels.vectors cimport clamp, fill, quick_dot
+from kernels.vectors cimport axpy, clamp, fill, quick_dot
 from kernels.weights cimport (
     Weights, count_in_average, fold_average, fold_scale, line_count, line_length, line_start,
     multiply, must_fold, net_input, place,
@@ -57,18 +57,18 @@ from linclass._threads import pulse
 
 cnp.import_array()
 
-ctypedef fused Index:
-    int32_t
-    int64_t
-
 include "kernels/binding.pxi"
 include "kernels/loops.pxi"
 include "kernels/tracking.pxi"
 include "kernels/stream.pxi"
 include "kernels/records.pxi"
+include "kernels/arguments.pxi"
+include "kernels/journal.pxi"
 include "kernels/session.pxi"
 include "kernels/passes.pxi"
 include "kernels/hessian.pxi"
+include "kernels/survey.pxi"
+include "kernels/inputs.pxi"
 
 
 def learn_rows(
@@ -141,17 +141,22 @@ def slope(state, examples, settings, const double[:, :] weights):
     return Slope(sum(tally_of(&job).costs), downhill)
 
 
-def observe(state, examples):
+def observe(double[:, ::1] sums, examples, double observed):
     cdef list owned = []
-    cdef Py_ssize_t n_columns = state.n_columns
-    cdef Scaling scaling = bind_scaling(state.scaling, n_columns)
-    cdef Reader X = bind_matrix(examples.rows, n_columns)
+    cdef Reader X = bind_matrix(examples.rows, sums.shape[1])
     cdef const double* weights = bind_row_weights(examples.weights, X.n_rows)
-    cdef Counters* counters = bind_counters(state)
-    require(scaling.factor != NULL and not X.column_stride, "column statistics")
+    require(sums.shape[0] == 4 and not X.column_stride, "column statistics")
+    cdef Scaling c
+    c.count, c.pivot, c.total, c.squares = &sums[0, 0], &sums[1, 0], &sums[2, 0], &sums[3, 0]
+    cdef Py_ssize_t start = 0, n_rows = X.n_rows
     make_room(&X, X.longest, owned)
-    with nogil:
-        observe_all(X, weights, &scaling, counters)
+    while start < n_rows:
+        X.n_rows = min(start + 1 + (1 << 22) // (X.longest + 8), n_rows)
+        with nogil:
+            observe_all(X, start, weights, &c, &observed)
+        start = X.n_rows
+        pulse()
+    return observed
 
 
 def rescale(state, bint keep_function):
@@ -185,7 +190,7 @@ def score(rows, double[:, :] coef, double[::1] intercept, double[:, ::1] z, int1
     cdef Table table = Table(w.stored, w.bias, w.n_outputs, w.n_columns, w.stride)
     cdef Reader X = bind_matrix(rows, w.n_columns)
     cdef int16_t* chosen = <int16_t*>bind_labels(labels, X.n_rows)
-    cdef double* room = numbers(owned, w.n_outputs + 3)
+    cdef double* room = numbers(owned, 4 * BLOCK * (w.n_outputs + 3))
     cdef double* scores = NULL
     cdef bint finite, in_blocks = X.column_stride or (not X.sparse and w.n_outputs > 1)
     cdef Block block
@@ -197,7 +202,7 @@ def score(rows, double[:, :] coef, double[::1] intercept, double[:, ::1] z, int1
         make_block(&block, &X, &table, sizeof(double), False, owned)
     with nogil:
         if in_blocks:
-            finite = score_blocks(&X, &block, &table, scores, chosen)
+            finite = score_blocks(&X, &block, &table, room, scores, chosen)
         else:
             finite = score_all(&X, &w, room, scores, chosen)
     return finite
@@ -254,37 +259,13 @@ def stage_moments(examples, const double[::1] pivot, Py_ssize_t first_class, dou
             line[d + n_outputs] = root
 
 
-def inspect_compressed(const Index[::1] indptr, const Index[::1] indices, Py_ssize_t n_minor):
-    cdef Py_ssize_t i, p, start, stop, longest = 0, bad_line = -1, descents = 0
-    cdef Py_ssize_t n = indptr.shape[0] - 1
-    cdef Index lowest = 0, highest = 0
-    if indptr[0] != 0:
-        return 0, 0, False
-    with nogil:
-        for i in range(n):
-            start, stop = indptr[i], indptr[i + 1]
-            if not start <= stop <= indices.shape[0]:
-                bad_line = i
-                break
-            longest = max(longest, stop - start)
-            # Indices may only fall where a line starts. Counting both spares a loop per line.
-            if 0 < start < stop:
-                descents -= indices[start] <= indices[start - 1]
-        if bad_line < 0 and indptr[n] > 0:
-            lowest = highest = indices[0]
-            for p in range(1, indptr[n]):
-                lowest, highest = min(lowest, indices[p]), max(highest, indices[p])
-                descents += indices[p] <= indices[p - 1]
-    if longest and (lowest < 0 or highest >= n_minor):
-        return n, 0, False
-    return bad_line, longest, descents == 0
-
-
-def mark_columns(const Index[::1] indices, uint8_t[::1] used):
-    cdef Py_ssize_t p
-    with nogil:
-        for p in range(indices.shape[0]):
-            used[at_most(indices[p], used.shape[0] - 1)] = True
+def twister_state(generator):
+    if type(generator._bit_generator) is not np.random.MT19937:
+        return None
+    cdef const uint32_t* words = <uint32_t*>bind_generator(generator).state
+    cdef cnp.ndarray key = np.empty(624, np.uint32)
+    memcpy(cnp.PyArray_DATA(key), words, 624 * sizeof(uint32_t))
+    return {"key": key, "pos": words[624]}
 
 
 def penalty(state, settings):

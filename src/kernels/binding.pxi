@@ -280,15 +280,14 @@ cdef int make_block(
     block.by_row = room + (4 + 3 * n_lines) * line
     block.by_column = <char*>block.by_row + block.padded * line
 
-    cdef double* center = numbers(owned, 2 * whole_blocks(X.n_columns) + 2)
-    cdef double* factor = center + (1 if X.sparse else whole_blocks(X.n_columns))
+    cdef double* center = numbers(owned, 2 * whole_blocks(X.n_columns))
+    cdef double* factor = center + whole_blocks(X.n_columns)
     for j in range(X.n_columns):
-        center[j << X.sparse] = 0.0 if X.factor == NULL else X.center[j]
-        factor[j << X.sparse] = 1.0 if X.factor == NULL else X.factor[j]
+        center[j] = 0.0 if X.factor == NULL else X.center[j]
+        factor[j] = 1.0 if X.factor == NULL else X.factor[j]
     block.center, block.factor = center, factor
     if X.sparse:
         block.entries = <Entry*>scratch(owned, BLOCK * (X.longest + X.n_centred) * sizeof(Entry))
-        block.present = <uint16_t*>scratch(owned, (X.n_columns + 1) * sizeof(uint16_t))
     elif not X.column_stride:
         block.distance = BLOCK * min(1024 // row_bytes, 3)
         if row_bytes > 2 * CACHE_LINE:

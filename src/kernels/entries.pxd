@@ -5,68 +5,66 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from kernels.lanes cimport Vector, get, put, splat, width
 from kernels.products cimport Table
 from kernels.rows cimport (
-    FLOAT32, FLOAT64, UINT8, Number, Reader, Row, at_most, column_of, index_at, locate_row,
-    prefetch_row,
+    FLOAT32, FLOAT64, UINT8, Number, Reader, Row, column_of, locate_row, prefetch_row,
+    stored_column,
 )
-from kernels.shims cimport Floats, prefetch
+from kernels.shims cimport prefetch
 from kernels.staging cimport BLOCK, Block, Entry, read_whitened, transpose_rows, within_range
 
+cdef struct Listing:
+    Entry* next
+    Py_ssize_t row
+    double score, norm
 
-cdef inline void list_stored(const Reader* X, Block* block, const Number* data) noexcept nogil:
-    """The rows' raw entries, each row's followed by room for the centred columns."""
-    cdef Entry* entry = block.entries
-    cdef Py_ssize_t r, p, j, size, start = 0
-    for r in range(BLOCK):
-        prefetch_row(<Reader*>X, block.coming[r])
-        size = locate_row(X, block.rows[r], &start) if r < block.size else 0
+
+cdef inline void list_entry(
+    Listing* listing, const Table* table, const Vector* w, Py_ssize_t j, double value
+) noexcept nogil:
+    """A lone output is scored on the way."""
+    listing.next[0] = Entry(<int32_t>j, <int32_t>listing.row, value)
+    listing.next += 1
+    listing.norm += value * value
+    if table.n_outputs == 1:
+        listing.score += get(w, j) * value
+    else:
+        prefetch(w + j * (table.stride // width(w)))
+        prefetch(w + (j + 1) * (table.stride // width(w)) - 1)
+
+
+cdef inline void list_stored(
+    const Reader* X, const Block* block, const Number* data, Listing* listing, const Table* table,
+    const Vector* w,
+) noexcept nogil:
+    cdef const Entry* entry = listing.next
+    cdef const double* center = block.center
+    cdef const double* factor = block.factor
+    cdef Py_ssize_t p, j, start = 0, n_missing = X.n_centred
+    cdef Py_ssize_t size = locate_row(X, block.rows[listing.row], &start)
+    if not X.n_centred:
         for p in range(start, start + size):
-            j = at_most(index_at(X, X.indices, p), X.n_slots - 1)
-            prefetch(X.slots + j if X.slots != NULL else <const int32_t*>(block.center + 2 * j))
-            entry[p - start] = Entry(<int32_t>j, <int32_t>r, data[p])
-        entry += size
-        for p in range(X.n_centred):
-            entry[p] = Entry(0, <int32_t>r, 0.0)
-        entry += X.n_centred
-        block.ends[r + 1] = entry - block.entries
-
-
-cdef inline void standardize_entries(const Reader* X, Block* block) noexcept nogil:
-    """In loops over the whole block, whose lookups can all be under way at once."""
-    cdef Entry* entries = block.entries
-    cdef const double* scales = block.center
-    cdef Py_ssize_t r, p, j, n_entries = block.ends[BLOCK]
-    for p in range(n_entries if X.slots != NULL else 0):
-        entries[p].column = X.slots[entries[p].column]
-        prefetch(scales + 2 * entries[p].column)
-    for r in range(BLOCK if X.n_centred else 0):
-        for p in range(block.ends[r + 1] - X.n_centred, block.ends[r + 1]):
-            entries[p].column = <int32_t>X.n_columns  # A spare column, until its turn comes.
-    for p in range(n_entries):
-        j = entries[p].column
-        entries[p].value = (entries[p].value - scales[2 * j]) * scales[2 * j + 1]
-        if X.n_centred:
-            block.present[j] |= 1 << entries[p].row
-    for p in range(X.n_centred):
+            j = stored_column(X, p)
+            list_entry(listing, table, w, j, data[p] * factor[j])
+        return
+    for p in range(start, start + size):
+        j = stored_column(X, p)
+        list_entry(listing, table, w, j, (data[p] - center[j]) * factor[j])
+        n_missing -= center[j] != 0.0
+    # Centring moves the zeros that the row does not store.
+    for p in range(X.n_centred if n_missing else 0):
         j = X.centred[p]
-        for r in range(BLOCK):
-            entries[block.ends[r + 1] - X.n_centred + p] = Entry(
-                <int32_t>j, <int32_t>r, -scales[2 * j] * scales[2 * j + 1] * (
-                    ~block.present[j] >> r & 1
-                )
-            )
-        block.present[j] = 0
+        while size and entry.column < j:
+            entry, size = entry + 1, size - 1
+        if not size or entry.column != j:
+            list_entry(listing, table, w, j, -center[j] * factor[j])
 
 
-cdef inline void list_whitened(Reader* X, Block* block) noexcept nogil:
-    cdef Py_ssize_t r, p
-    cdef Row row
-    for r in range(BLOCK):
-        row = read_whitened(X, block, r)
-        for p in range(row.size):
-            block.entries[block.ends[r] + p] = Entry(
-                <int32_t>column_of(&row, p), <int32_t>r, row.values[p]
-            )
-        block.ends[r + 1] = block.ends[r] + row.size
+cdef inline void list_carefully(
+    Reader* X, const Block* block, Listing* listing, const Table* table, const Vector* w
+) noexcept nogil:
+    cdef Row row = read_whitened(X, block, listing.row)
+    cdef Py_ssize_t p
+    for p in range(row.size):
+        list_entry(listing, table, w, column_of(&row, p), within_range(w, row.values[p]))
 
 
 cdef inline void score_entries(
@@ -74,38 +72,26 @@ cdef inline void score_entries(
 ) noexcept nogil:
     """List the block's entries, find its norms, and add its products to z."""
     cdef const Vector* w = <const Vector*>table.weights
-    cdef double[BLOCK] scores, norms
-    cdef double value, same, score = 0.0, norm = 0.0
-    cdef Py_ssize_t p, r, last = 0
-    if block.whitening.size:
-        list_whitened(X, block)
-    else:
-        if X.kind == FLOAT64:
-            list_stored(X, block, <const double*>X.data)
-        elif X.kind == FLOAT32:
-            list_stored(X, block, <const float*>X.data)
-        elif X.kind == UINT8:
-            list_stored(X, block, <const uint8_t*>X.data)
-        else:
-            list_stored(X, block, <const int64_t*>X.data)
-        standardize_entries(X, block)
+    cdef Listing listing
+    cdef Py_ssize_t r
     for r in range(BLOCK):
-        scores[r] = norms[r] = 0.0
-    # Sums that restart at each row, since a loop per row would end in a misprediction.
-    for p in range(block.ends[BLOCK]):
-        block.entries[p].value = value = within_range(w, block.entries[p].value)
-        r = block.entries[p].row
-        same, last = r == last, r
-        if Vector is Floats:
-            norms[r] = norm = same * norm + value * value
-        if table.n_outputs == 1:
-            scores[r] = score = same * score + get(w, block.entries[p].column) * value
-        else:
-            prefetch(w + block.entries[p].column * (table.stride // width(w)))
-            prefetch(w + (block.entries[p].column + 1) * (table.stride // width(w)) - 1)
-    for r in range(BLOCK):
-        put(<Vector*>block.norms, r, norms[r])
-        put(z, r, get(z, r) + scores[r])
+        prefetch_row(X, block.coming[r])
+        listing = Listing(block.entries + block.ends[r], r, 0.0, 0.0)
+        if r < block.size and not block.whitening.size:
+            if X.kind == FLOAT64:
+                list_stored(X, block, <const double*>X.data, &listing, table, w)
+            elif X.kind == FLOAT32:
+                list_stored(X, block, <const float*>X.data, &listing, table, w)
+            elif X.kind == UINT8:
+                list_stored(X, block, <const uint8_t*>X.data, &listing, table, w)
+            else:
+                list_stored(X, block, <const int64_t*>X.data, &listing, table, w)
+        if r < block.size and (block.whitening.size or not listing.norm < 1e24):
+            listing = Listing(block.entries + block.ends[r], r, 0.0, 0.0)
+            list_carefully(X, block, &listing, table, w)
+        block.ends[r + 1] = listing.next - block.entries
+        put(<Vector*>block.norms, r, listing.norm)
+        put(z, r, get(z, r) + listing.score)
     if table.n_outputs > 1:
         score_lines(X, block, table, z)
 

@@ -175,9 +175,9 @@ cdef bint score_all(
 # The other kernels are inline all the way down too. Each is compiled once, here.
 
 cdef void observe_all(
-    Reader X, const double* row_weights, const Scaling* scaling, Counters* counters
+    Reader X, Py_ssize_t start, const double* row_weights, const Scaling* scaling, double* observed
 ) noexcept nogil:
-    observe_rows(&X, row_weights, scaling, counters)
+    observe_rows(&X, start, row_weights, scaling, observed)
 
 
 cdef double sum_penalty(

@@ -8,6 +8,14 @@ cdef float* as_floats(const double[::1] values, list owned) except NULL:
     return floats
 
 
+cdef double* boosted(const double* factor, const double[::1] boost, list owned) except NULL:
+    cdef double* products = numbers(owned, boost.shape[0])
+    cdef Py_ssize_t j
+    for j in range(boost.shape[0]):
+        products[j] = factor[j] * boost[j]
+    return products
+
+
 cdef Descent bind_descent(iterate, plan, Py_ssize_t batch_size, list owned) except *:
     cdef float[:, :, ::1] tables = iterate.tables
     cdef float[:, ::1] biases = iterate.biases
@@ -17,9 +25,8 @@ cdef Descent bind_descent(iterate, plan, Py_ssize_t batch_size, list owned) exce
     d.table = Table(
         &tables[0, 0, 0], &biases[0, 0], biases.shape[1], iterate.n_columns, tables.shape[2]
     )
-    require(
-        len(plan.l2) == d.table.n_columns and tables.shape[0] == 2 + (plan.l1 is not None), "plans"
-    )
+    require(len(plan.l2) == len(plan.boost) == d.table.n_columns, "plans")
+    require(tables.shape[0] == 2 + (plan.l1 is not None), "plans")
     d.stepped, d.average, d.average_bias = d.table, &tables[1, 0, 0], &biases[1, 0]
     cdef size_t size = d.n_lines * d.table.stride * sizeof(float)
     if batch_size > BLOCK:
@@ -71,6 +78,7 @@ cdef list run_descent(
     cdef Table own = own_part(&d, d.table)
     bind_rule(&job, settings, n_outputs, owned)
     job.scaling = bind_scaling(plan.scaling, d.table.n_columns)
+    job.scaling.factor = boosted(job.scaling.factor, plan.boost, owned)
     bind_examples(&job, examples, d.table.n_columns, 0, owned)
     require(job.labels != NULL and d.by_column == (job.X.sparse and n_outputs > 1), "examples")
     require(team.size == 1 or not (job.X.sparse or batch_size > BLOCK), "threads")

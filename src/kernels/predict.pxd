@@ -4,19 +4,18 @@ Rows one by one and rows in blocks add their terms in the same order, so neither
 nor its length changes a score.
 """
 
-from libc.math cimport isfinite, nextafter
+from libc.math cimport fabs, isfinite, nextafter
 from libc.stdint cimport int16_t
 
 from kernels.lanes cimport if_less, larger, splat, width
 from kernels.lookahead cimport Lookahead
 from kernels.losses cimport Loss, Outputs, find_errors
-from kernels.products cimport Span, Table, add_scores
+from kernels.products cimport Table
 from kernels.rows cimport Reader, Row, plan_lookahead, read_in_turn
 from kernels.shims cimport Doubles
-from kernels.staging cimport (
-    BLOCK, Block, all_finite, expect_rows, fetch_rest, stage_columns, stage_rows,
-)
-from kernels.vectors cimport STRIDE, fill, first_highest
+from kernels.staging cimport BLOCK, Block, all_finite, expect_rows, fetch_rest
+from kernels.strips cimport multiply_block
+from kernels.vectors cimport first_highest
 from kernels.weights cimport Weights, multiply
 
 
@@ -48,36 +47,6 @@ cdef inline bint score_rows(
     return finite
 
 
-cdef inline void multiply_block(const Reader* X, Block* block, const Table* table) noexcept nogil:
-    """In the order of `dot_four`, or for one output in that of `dot`."""
-    cdef double* z = <double*>block.scores
-    cdef double* s = <double*>block.errors
-    cdef Py_ssize_t i, j, d = table.n_columns, n_sums = STRIDE if table.n_outputs == 1 else 4
-    cdef Py_ssize_t in_sums = d // 4 * 4 if d >= STRIDE else 0
-    cdef Span columns
-    fill(z, table.n_outputs * BLOCK, 0.0)
-    fill(s, STRIDE * BLOCK * (table.n_outputs == 1), 0.0)
-    for j in range(n_sums + d - in_sums if in_sums else 1):
-        if not in_sums:
-            columns = Span(0, d, 1)
-        elif j < n_sums:
-            columns = Span(j, in_sums, n_sums)
-        else:
-            columns = Span(in_sums + j - n_sums, d, d)
-        if table.n_outputs == 1 and in_sums and j < n_sums:
-            add_scores(X, block, table, columns, <Doubles*>(s + j * BLOCK))
-        else:
-            add_scores(X, block, table, columns, <Doubles*>z)
-        if table.n_outputs == 1 and j == n_sums - 1:
-            for i in range(4 * BLOCK):
-                s[i] = (s[i] + s[4 * BLOCK + i]) + (s[8 * BLOCK + i] + s[12 * BLOCK + i])
-            for i in range(BLOCK):
-                z[i] = (s[i] + s[2 * BLOCK + i]) + (s[BLOCK + i] + s[3 * BLOCK + i])
-    for j in range(table.n_outputs):
-        for i in range(BLOCK):
-            z[j * BLOCK + i] += (<double*>table.bias)[j]
-
-
 cdef inline void choose_classes(const Doubles* z, Py_ssize_t n_outputs, Doubles* out
                                 ) noexcept nogil:
     """`choose_class`, for the rows of a block."""
@@ -92,10 +61,9 @@ cdef inline void choose_classes(const Doubles* z, Py_ssize_t n_outputs, Doubles*
 
 
 cdef inline bint score_blocks(
-    Reader* X, Block* block, const Table* table, double* scores, int16_t* labels
+    Reader* X, Block* block, const Table* table, double* z, double* scores, int16_t* labels
 ) noexcept nogil:
     """`score_rows`, for dense rows with many outputs or stored by column."""
-    cdef const double* z = <double*>block.scores
     cdef Py_ssize_t r, k, start = 0
     cdef bint finite = True
     while start < X.n_rows:
@@ -104,11 +72,7 @@ cdef inline bint score_blocks(
             block.rows[r] = start + min(r, block.size - 1)
             block.coming[r] = start + BLOCK + block.distance + r
         expect_rows(X, block)
-        if X.column_stride:
-            stage_columns(X, block)
-        else:
-            stage_rows(X, block, <Doubles*>block.norms)
-        multiply_block(X, block, table)
+        multiply_block(X, block, table, z)
         fetch_rest(X, block)
         finite &= all_finite(<const Doubles*>z)
         if scores == NULL:
@@ -130,15 +94,18 @@ cdef inline void find_probabilities(
     cdef double total = 0.0
     # Far below zero an activation is exponential, so a shift changes no ratio and stops underflow.
     cdef double shift = min(z[chosen] + 40.0, 0.0) if n_outputs > 1 else 0.0
-    cdef Outputs classes = Outputs(loss, n, 0, 1, 0.0, False, room + 2 * n)
-    for k in range(n):
-        room[k] = z[k] - shift if n_outputs > 1 else (2 * k - 1) * z[0]
+    cdef Outputs classes = Outputs(loss, n_outputs, 0, 1, 0.0, False, room + 2 * n)
+    for k in range(n_outputs):
+        room[k] = z[k] - shift if n_outputs > 1 else -fabs(z[0])
         room[n + k], room[2 * n + k] = 0.0, 1.0
     find_errors(&classes, <double>-1.0, <double>1.0, room, p, room + n)
-    for k in range(n):
-        total -= p[k]
-    for k in range(n):
-        p[k] = (0.0 - p[k]) / total
+    if n_outputs == 1:
+        p[1 - chosen], p[chosen] = 0.0 - p[0], 1.0 + p[0]
+    else:
+        for k in range(n):
+            total -= p[k]
+        for k in range(n):
+            p[k] = (0.0 - p[k]) / total
     # Saturation and rounding make ties, which must go to the class that is predicted.
     for k in range(n):
         if k != chosen and p[k] >= p[chosen] and (k < chosen or z[k % n_outputs] != z[chosen]):

@@ -5,7 +5,7 @@ from kernels.rows cimport Reader
 from kernels.staging cimport BLOCK, Block, fetch_coming
 
 cdef enum:
-    SUMS = 8  # The sums that stay in registers.
+    SUMS = 8  # The sums that stay in registers. AVX-512 has room for twice as many.
 
 cdef struct Table:
     # A line per output, or for sparse rows and many outputs a line per column.
@@ -22,14 +22,15 @@ cdef inline void score_tile(
     const Reader* X, Block* block, const Table* table, Span columns, Py_ssize_t first,
     int n_outputs, Vector* z,
 ) noexcept nogil:
-    cdef Vector[SUMS] sums
+    cdef Vector[2 * SUMS] sums
     cdef const Vector* x
     cdef const Vector* w = <const Vector*>table.weights
     cdef Py_ssize_t j, k, v, start = 0, per_block = BLOCK // width(z)
-    cdef Py_ssize_t n_vectors = min(per_block, SUMS // n_outputs)
+    cdef Py_ssize_t n_vectors = min(per_block, (SUMS << (sizeof(Vector) == 64)) // n_outputs)
     while start < per_block:
-        for k in range(n_outputs * n_vectors):
-            sums[k] = splat(z[0], 0.0)
+        for k in range(n_outputs):
+            for v in range(n_vectors):
+                sums[k * n_vectors + v] = z[(first + k) * per_block + start + v]
         j = columns.start
         while j < columns.stop:
             x = <const Vector*>block.by_column + j * per_block + start
@@ -41,7 +42,7 @@ cdef inline void score_tile(
             j += columns.step
         for k in range(n_outputs):
             for v in range(n_vectors):
-                z[(first + k) * per_block + start + v] += sums[k * n_vectors + v]
+                z[(first + k) * per_block + start + v] = sums[k * n_vectors + v]
         start += n_vectors
     fetch_coming(X, block)
 
@@ -49,7 +50,7 @@ cdef inline void score_tile(
 cdef inline void add_scores(
     const Reader* X, Block* block, const Table* table, Span columns, Vector* z
 ) noexcept nogil:
-    """z += the sum of weight·x over these columns, from left to right."""
+    """Add weight·x to z for each of these columns, from left to right."""
     cdef Py_ssize_t first = 0
     while first + 8 <= table.n_outputs:
         score_tile(X, block, table, columns, first, 8, z)
@@ -122,5 +123,5 @@ cdef inline Py_ssize_t count_fetches(const Table* table, bint learns) noexcept n
     """About how often the work on one block calls `fetch_coming`."""
     cdef Py_ssize_t n_tiles = (table.n_outputs + 7) // 8, d = table.n_columns
     return 4 + d // BLOCK + (
-        n_tiles + table.n_outputs * ((d + 79) // 128) if learns else 4 * n_tiles
+        n_tiles + table.n_outputs * ((d + 79) // 128) if learns else 4 * n_tiles * (d // 128 + 1)
     )

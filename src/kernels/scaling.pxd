@@ -6,10 +6,16 @@ from libc.stdint cimport int32_t
 
 from kernels.counters cimport Counters
 from kernels.lookahead cimport Lookahead, fetch_some
-from kernels.rows cimport Reader, Row, column_of, plan_lookahead, read_in_turn
+from kernels.rows cimport (
+    Reader, Row, as_doubles, at_most, index_at, locate_row, plan_lookahead, read_in_turn,
+    stored_column,
+)
 from kernels.shims cimport Unshared, check_index
 from kernels.vectors cimport STRIDE, soft
 from kernels.weights cimport Weights, place, summed
+
+cdef enum:
+    RUN = 256  # Sparse values that are converted at once.
 
 # What stays the same when a column's centre and factor change.
 cdef enum Keep:
@@ -59,26 +65,45 @@ cdef inline void add_to_sums(
     add_values(x, n, weight, c.count + j, c.pivot + j, c.total + j, c.squares + j)
 
 
-cdef inline void observe_rows(
-    Reader* X, const double* row_weights, const Scaling* c, Counters* counters
+cdef inline void observe_stored(
+    const Reader* X, Py_ssize_t start, Py_ssize_t stop, double weight, const Scaling* c
 ) noexcept nogil:
-    """Add the rows to the statistics."""
-    cdef Py_ssize_t i, p, j
+    """Add the values at these positions of a sparse X."""
+    cdef double[RUN] room
+    cdef const double* x
+    cdef Py_ssize_t p, n
+    while start < stop:
+        n = min(stop - start, <Py_ssize_t>RUN)
+        x = as_doubles(X, start, n, NULL, room, NULL)
+        for p in range(n):
+            add_to_sums(c, stored_column(X, start + p), x + p, 1, weight)
+        start += n
+
+
+cdef inline void observe_rows(
+    Reader* X, Py_ssize_t first, const double* row_weights, const Scaling* c, double* observed
+) noexcept nogil:
+    """Add the rows from `first` on to the statistics."""
+    cdef Py_ssize_t i, j, start = 0, stop
     cdef double weight
     cdef Row row
     cdef Lookahead ahead
     X.factor, X.n_centred = NULL, 0
     plan_lookahead(X, &ahead, 1, False)
-    for i in range(X.n_rows):
+    if X.sparse:
+        locate_row(X, first, &start)
+    for i in range(first, X.n_rows):
         weight = 1.0 if row_weights == NULL else row_weights[i]
-        if weight == 0.0:
+        observed[0] += weight
+        if X.sparse:
+            # Rows of one weight make one loop, as each loop ends in a misprediction.
+            if i + 1 == X.n_rows or (row_weights != NULL and row_weights[i + 1] != weight):
+                stop = at_most(index_at(X, X.indptr, i + 1), X.n_stored)
+                observe_stored(X, start, stop if weight else start, weight, c)
+                start = stop
+        if X.sparse or weight == 0.0:
             continue
         row = read_in_turn(X, i)
-        counters.observed += weight
-        if row.sparse:
-            for p in range(row.size):
-                add_to_sums(c, column_of(&row, p), row.values + p, 1, weight)
-            continue
         j = 0
         while j + STRIDE <= row.size:
             add_to_sums(c, j, row.values + j, STRIDE, weight)

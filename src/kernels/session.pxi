@@ -5,20 +5,10 @@
 # from start to end, so no thread, fork or interrupt can split a call. It only knows success: at
 # anything unusual it puts the model back and declines, and Python takes the call.
 
-cdef enum:
-    SMALL_WORK = 262144  # Multiplications.
-    FEW_ROWS = 256
-
 cdef enum Answer:
     SCORES
     LABELS
     PROBABILITIES
-
-
-cdef bint is_small(const Reader* X, Py_ssize_t n_outputs) noexcept:
-    """Quick, or at least much quicker than a copy of the weights."""
-    cdef Py_ssize_t work = count_values(X) + 4 * X.n_rows
-    return X.n_rows > 0 and (work * n_outputs <= SMALL_WORK or 16 * work <= X.n_slots)
 
 
 @cython.final
@@ -41,40 +31,13 @@ cdef class Room:
         PyMem_Free(self.memory)
 
 
-cdef int compare_columns(const void* a, const void* b) noexcept nogil:
-    return (<const int32_t*>a)[0] - (<const int32_t*>b)[0]
-
-
-cdef void list_columns(const Job* job, Stream* stream) noexcept nogil:
-    """Those that the sparse rows store, and the centred ones, in order and each once."""
-    cdef Py_ssize_t p, n = stream.n_values, start = index_at(&job.X, job.X.indptr, 0)
-    start = at_most(start, job.X.n_stored - n)
-    for p in range(n):
-        stream.columns[p] = <int32_t>stored_column(&job.X, start + p)
-    memcpy(stream.columns + n, job.X.centred, job.X.n_centred * sizeof(int32_t))
-    n += job.X.n_centred
-    if job.length > 1 or job.X.n_centred:
-        qsort(stream.columns, n, sizeof(int32_t), compare_columns)
-    stream.n_columns = min(n, 1)
-    for p in range(1, n):
-        stream.columns[stream.n_columns] = stream.columns[p]
-        stream.n_columns += stream.columns[p] != stream.columns[stream.n_columns - 1]
-
-
-cdef inline char* swap(char* journal, void* part, size_t size, bint undo) noexcept nogil:
-    if part == NULL:
-        return journal
-    memcpy(part if undo else <void*>journal, <void*>journal if undo else part, size)
-    return journal + size
-
-
 @cython.final
 cdef class Session:
     cdef readonly object model
     cdef list idle, owned
     cdef Job job
     cdef Counters* counters
-    cdef Py_ssize_t n_features, n_lines
+    cdef Py_ssize_t n_features
     cdef object sparse_type
     cdef bint takes_arrays
     cdef RecordReader records
@@ -124,7 +87,6 @@ cdef class Session:
         self.batch_size = settings.batch_size_at(model.epochs, 2**31 - 1)
         if self.batch_size > 1:
             make_gradient(&self.job, self.owned)
-        self.n_lines = 0 if state.scaling is None else len(state.scaling.table)
         self.codes, self.class_list = model.classes.codes(), self.classes.tolist()
         self.history, self.history_limit = model.history, model.history.LIMIT
         self.n_entries = self.history.length
@@ -134,8 +96,6 @@ cdef class Session:
 
     cdef inline bint is_free(self):
         return self.idle[0] is self.model
-
-    # Reading arguments.
 
     cdef object take_rows(self, X, Reader* reader, Record* record, bint training):
         """Whatever `reader` now borrows from, or None."""
@@ -150,73 +110,9 @@ cdef class Session:
             return X if self.records.read(X, record, reader, training) else None
         if not self.takes_arrays:
             return None
-        cdef bint sparse = type(X) is self.sparse_type
-        held = self.take_sparse(X, reader) if sparse else self.take_dense(X, reader)
-        return held if held is not None and is_small(reader, self.published.n_outputs) else None
-
-    cdef cnp.ndarray take_dense(self, X, Reader* reader):
-        if type(X) is list and 0 < len(X) <= max(self.n_features, 256):
-            for item in <list>X:
-                if cnp.PyArray_Check(item) and not cnp.PyArray_CheckExact(item):
-                    return None  # It may have a mask, which the conversion would drop.
-            try:
-                X = cnp.PyArray_FROM_O(X)
-            except (TypeError, ValueError):
-                return None
-        if not cnp.PyArray_CheckExact(X) or self.published.by_column:
-            return None
-        cdef cnp.ndarray array = <cnp.ndarray>X
-        cdef int ndim = cnp.PyArray_NDIM(array)
-        if not 1 <= ndim <= 2 or cnp.PyArray_DIM(array, ndim - 1) != self.n_features:
-            return None
-        reader.n_rows = cnp.PyArray_DIM(array, 0) if ndim == 2 else 1
-        reader.longest = self.n_features
-        if not is_small(reader, self.published.n_outputs):
-            return None
-        array = cnp.PyArray_GETCONTIGUOUS(array)
-        return array if bind_values(reader, array) else None
-
-    cdef tuple take_sparse(self, X, Reader* reader):
-        shape, values, indices, indptr = X.shape, X.data, X.indices, X.indptr
-        if len(shape) != 2 or shape[1] != self.n_features:
-            return None
-        reader.n_rows = shape[0]
-        if not (
-            cnp.PyArray_CheckExact(values) and cnp.PyArray_CheckExact(indices)
-            and cnp.PyArray_CheckExact(indptr) and bind_compressed(reader, values, indices, indptr)
-            and cnp.PyArray_SIZE(values) == cnp.PyArray_SIZE(indices)
-            and is_small(reader, self.published.n_outputs) and is_canonical(reader)
-        ):
-            return None
-        return values, indices, indptr
-
-    cdef bint take_labels(self, y, int16_t* labels, Py_ssize_t n) except -1:
-        cdef Py_ssize_t i
-        if cnp.PyArray_CheckExact(y) and cnp.PyArray_SIZE(y) == n:
-            if cnp.PyArray_ISCOMPLEX(y) or cnp.PyArray_TYPE(y) == cnp.NPY_TIMEDELTA:
-                return False
-            y = y.tolist()
-        if (len(<list>y) if type(y) is list else 1) != n:
-            return False
-        try:
-            for i in range(n):
-                labels[i] = self.codes[(<list>y)[i] if type(y) is list else y]
-        except (KeyError, TypeError):
-            return False
-        return True
-
-    cdef bint take_weights(self, given, double* weights, Py_ssize_t n) except -1:
-        cdef Py_ssize_t i
-        if cnp.PyArray_CheckExact(given) and cnp.PyArray_SIZE(given) == n:
-            given = given.tolist() if cnp.PyArray_ISNUMBER(given) else None
-        if type(given) is list and len(<list>given) != n:
-            return False
-        for i in range(n):
-            weight = (<list>given)[i] if type(given) is list else given
-            if not (isinstance(weight, float) or (type(weight) is int and weight < 2**53)):
-                return False
-            weights[i] = weight if weight >= 0 else NAN
-        return are_finite(weights, n)
+        if type(X) is self.sparse_type:
+            return take_sparse(X, reader, self.published.n_outputs)
+        return None if self.published.by_column else take_dense(X, reader, self.published.n_outputs)
 
     # Learning.
 
@@ -237,8 +133,8 @@ cdef class Session:
         held = self.take_rows(X, &reader, &record, True)
         return (
             held is not None and reader.n_rows <= FEW_ROWS
-            and self.take_labels(y, labels, reader.n_rows)
-            and (sample_weight is None or self.take_weights(sample_weight, weights, reader.n_rows))
+            and take_labels(y, self.codes, labels, reader.n_rows)
+            and (sample_weight is None or take_weights(sample_weight, weights, reader.n_rows))
             and self.is_free()
             and self.step(&reader, labels, NULL if sample_weight is None else &weights[0])
         )
@@ -280,14 +176,11 @@ cdef class Session:
             stream.columns = <int32_t*>(stream.row_weights + X.n_rows)
             list_columns(job, stream)
 
-        cdef char* journal = <char*>self.journal_room.at_least(
-            8 * (1 + (stream.n_columns if job.confined else X.n_columns + 8))
-            * (2 * job.outputs.count + self.n_lines + 1) + 8 * stream.n_classes
-        )
-        self.journal(job, stream, journal, False)
+        cdef char* journal = <char*>self.journal_room.at_least(journal_size(job, stream))
+        keep_journal(job, stream, journal, False)
         take_step(job, stream)
         if job.tally.diverged or not (job.tally.finite and job.tally.weight):
-            self.journal(job, stream, journal, True)
+            keep_journal(job, stream, journal, True)
             self.learns = False  # Its scratch space may be spoiled.
             return False
 
@@ -308,31 +201,6 @@ cdef class Session:
         X.values = <double*>self.row_room.at_least(12 * count + 8)
         X.columns = <int32_t*>(X.values + count)
         return 0
-
-    cdef void journal(
-        self, const Job* job, const Stream* stream, char* journal, bint undo
-    ) noexcept:
-        """Copy all that the step may change into the journal, or back."""
-        cdef const Weights* w = &job.weights
-        cdef Py_ssize_t i, j, line, size = w.n_outputs * sizeof(double), d = w.n_columns
-        journal = swap(swap(journal, w.bias, size, undo), w.bias_sum, size, undo)
-        journal = swap(journal, stream.class_totals, 8 * stream.n_classes * stream.balanced, undo)
-        size = 1 + (stream.n_columns if job.confined else d)
-        journal = swap(journal, job.scaling.listed, size * sizeof(int32_t), undo)
-        if not job.confined:
-            journal = swap(
-                swap(journal, w.stored, table_size(w), undo), w.sum_offset, table_size(w), undo
-            )
-            swap(journal, job.scaling.count, self.n_lines * d * sizeof(double), undo)
-            return
-        size = w.n_outputs * sizeof(double)
-        for i in range(stream.n_columns):
-            j = stream.columns[i]
-            journal = swap(journal, w.stored + line_start(w, j), size, undo)
-            if w.sum_offset != NULL:
-                journal = swap(journal, w.sum_offset + line_start(w, j), size, undo)
-            for line in range(self.n_lines):
-                journal = swap(journal, job.scaling.count + line * d + j, sizeof(double), undo)
 
     # Predicting.
 
@@ -437,20 +305,3 @@ cdef class Session:
                 return False
             z += count
         return True
-
-
-cdef bint is_canonical(Reader* X) noexcept:
-    """Are a few sparse rows in order and in range? Also finds the longest."""
-    cdef Py_ssize_t i, p, start, stop = index_at(X, X.indptr, 0), last
-    if stop != 0:
-        return False
-    for i in range(X.n_rows):
-        start, stop, last = stop, index_at(X, X.indptr, i + 1), -1
-        if not start <= stop <= X.n_stored:
-            return False
-        X.longest = max(X.longest, stop - start)
-        for p in range(start, stop):
-            if not last < index_at(X, X.indices, p) < X.n_slots:
-                return False
-            last = index_at(X, X.indices, p)
-    return True

@@ -1,10 +1,10 @@
 """Sixteen rows at a time: standardized, and laid out for vectors that hold a lane per row."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from kernels.lanes cimport Vector, get, put, splat, transpose, width
 from kernels.lookahead cimport CACHE_LINE
-from kernels.rows cimport FLOAT32, FLOAT64, UINT8, Number, Reader, Row, as_doubles, read_row
+from kernels.rows cimport FLOAT32, FLOAT64, UINT8, Number, Reader, Row, read_row
 from kernels.shims cimport Floats, check_index, prefetch
 from kernels.vectors cimport axpy, clamp, fill
 
@@ -37,16 +37,15 @@ cdef struct Block:
     void* scores
     void* errors
     void* costs
-    # Sparse rows, and where each ends. For each column, `present` has a bit per row.
+    # Sparse rows, and where each ends.
     Entry* entries
     Py_ssize_t[BLOCK + 1] ends
-    uint16_t* present
     # Dense rows, twice: row by row with `padded` numbers each, and column by column. Sparse rows
     # keep their scores and errors here, in the same two ways.
     void* by_row
     void* by_column
     Py_ssize_t padded
-    # Each padded to that length, the factor with zeros. For sparse rows they alternate.
+    # Each padded to that length, the factor with zeros.
     const double* center
     const double* factor
     Whitening whitening
@@ -227,22 +226,3 @@ cdef inline void stage_rows(Reader* X, Block* block, Vector* norms) noexcept nog
         if not quick or all_finite(norms):
             return
         quick = False
-
-
-cdef inline void stage_columns(const Reader* X, Block* block) noexcept nogil:
-    """Consecutive rows of an X that is stored by column, as they are."""
-    cdef Py_ssize_t r, j, start
-    cdef double* target
-    cdef const double* x
-    for j in range(X.n_columns):
-        start, target = j * X.column_stride + block.rows[0], <double*>block.by_column + j * BLOCK
-        prefetch(X.data + (start + 2 * BLOCK) * X.itemsize)
-        prefetch(X.data + (start + 2 * BLOCK + BLOCK // 2) * X.itemsize)
-        if block.size == BLOCK:
-            x = as_doubles(X, start, BLOCK, NULL, X.values, NULL)
-            for r in range(BLOCK):
-                target[r] = x[r]
-        else:
-            x = as_doubles(X, start, block.size, NULL, X.values, NULL)
-            for r in range(BLOCK):
-                target[r] = x[min(r, block.size - 1)]

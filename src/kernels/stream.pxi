@@ -64,7 +64,7 @@ cdef bint standardize_batch(Job* job, const Stream* stream) noexcept nogil:
     cdef Counters* counters = &job.counters
     cdef Py_ssize_t i, j
     cdef Keep keep
-    observe_all(job.X, job.row_weights, c, counters)
+    observe_all(job.X, 0, job.row_weights, c, &counters.observed)
     for i in range(stream.n_columns if job.confined else job.X.n_columns):
         j = stream.columns[i] if job.confined else i
         keep = KEEP_ON_SWITCH if counters.rows else KEEP_STANDARDIZED

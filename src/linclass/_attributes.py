@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from linclass._backend import kernels_of
 from linclass._errors import NotFittedError, as_sklearn_knows_it
 from linclass._inputs.arrays import as_real
 from linclass._inputs.labels import check_class_count, read_classes
@@ -15,11 +14,10 @@ from linclass._model.guard import Guard
 from linclass._model.model import Model
 from linclass._model.weights import assigned, bias_first
 from linclass._params import Settings
-from linclass._sklearn import Estimator
 from linclass._types import Array, Data, Floats
 
 
-class Attributes(Estimator):
+class LearnedAttributes:
     """Views of the model behind the guard. Each is a copy, or is read-only."""
 
     if TYPE_CHECKING:
@@ -165,7 +163,7 @@ class Attributes(Estimator):
         return table.view()  # Unlike its owner, a view cannot be made writable again.
 
     def _weights_of(self, model: Model) -> Floats:
-        table = _read_only(bias_first(model.state, kernels_of(self.backend)))
+        table = _read_only(bias_first(model.state, self.backend))
         return table[:, : 1 + len(model.columns)]
 
     def _assign(self, name: str, table: Floats, part: slice) -> None:

@@ -75,8 +75,8 @@ class Kernels(Protocol):
     ) -> Floats:
         """Σ c·x², shaped like the weights."""
 
-    def observe(self, state: State, examples: Examples) -> None:
-        """Add the rows to the column statistics."""
+    def observe(self, sums: Floats, examples: Examples, observed: float) -> float:
+        """Add the rows to the four lines of column sums, and their weight to `observed`."""
 
     def rescale(self, state: State, keep_function: bool) -> None:
         """Set the centres and factors from the statistics."""

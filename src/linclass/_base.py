@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 import numpy as np
 
 from linclass import _params
-from linclass._attributes import Attributes
+from linclass._attributes import LearnedAttributes
 from linclass._compiled import compiled
 from linclass._inputs.gaps import widened
 from linclass._inputs.labels import read_labels
@@ -19,7 +19,7 @@ from linclass._model.guard import Guard
 from linclass._model.model import Model, encoded
 from linclass._params import Settings
 from linclass._prediction import Predictor, Scored, accuracy
-from linclass._sklearn import UNCHANGED, Request
+from linclass._sklearn import UNCHANGED, Request, SklearnProtocol
 from linclass._solvers import stream
 from linclass._solvers.fit import fit
 from linclass._solvers.source import LocalSource, Source
@@ -51,7 +51,7 @@ def _option_names(cls: type) -> list[str]:
 
 
 @dataclass(eq=False, repr=False)
-class LinearClassifier(Attributes):
+class LinearClassifier(LearnedAttributes, SklearnProtocol):
     """Parameters, a model behind its guard, and the calls that need no stream."""
 
     _losses: ClassVar[tuple[str, str]]  # The rule for one output, and the joint rule.

@@ -6,13 +6,14 @@ from linclass._inputs.rows import Examples, Rows
 from linclass._losses import Loss
 from linclass._model.iterate import Iterate, Plan
 from linclass._model.model import Model
-from linclass._model.state import State
+from linclass._model.state import Scaling, State
 from linclass._params import Settings
 from linclass._results import Slope, Tally
 from linclass._types import Array, Codes, Data, Floats, Indices
 
 BLOCK_ROWS: int
 COUNTERS: tuple[str, ...]
+LARGEST_SURVEY: tuple[int, int]  # In rows, and in centred columns.
 SCALING_LINES: tuple[str, ...]
 WINDOW_LINES: tuple[str, ...]
 
@@ -57,7 +58,7 @@ def hessian_blocks(
 def hessian_diagonal(
     state: State, examples: Examples, settings: Settings, weights: Floats
 ) -> Floats: ...
-def observe(state: State, examples: Examples) -> None: ...
+def observe(sums: Floats, examples: Examples, observed: float) -> float: ...
 def rescale(state: State, keep_function: bool) -> None: ...
 def publish(state: State, coef: Floats, intercept: Floats) -> None: ...
 def score(
@@ -72,6 +73,24 @@ def inspect_compressed(indptr: Array, indices: Array, n_minor: int) -> tuple[int
     """The first bad line (-1 if none, n for an index), the longest, and whether all are sorted."""
 
 def mark_columns(indices: Array, used: Array) -> None: ...
+def code_integers(labels: Array, most: int) -> tuple[Array, Codes] | None:
+    """The distinct values and each label's position among them, if they span at most `most`."""
+
+def count_labels(labels: Codes, n_classes: int) -> Floats: ...
+def clustered_columns(scaling: Scaling, rows: Rows, fewest: int) -> list[int]:
+    """Those with `fewest` non-zeros, and half of their values within under half a deviation."""
+
+def find_residuals(
+    scaling: Scaling, rows: Rows, near_duplicate: float
+) -> tuple[Floats, dict[int, Floats]]:
+    """The standardized centred columns, and the mix of them that is each near-duplicate's residual.
+
+    The earlier columns leave less than this share of its variance. The residual's own is 1.
+    """
+
+def twister_state(generator: Any) -> dict[str, Any] | None:
+    """The key and position of a Mersenne Twister. None for other bit generators."""
+
 def penalty(state: State, settings: Settings) -> float: ...
 def describe_loss(name: str) -> dict[str, Any]: ...
 def widest_variant() -> int: ...

@@ -187,6 +187,8 @@ class Settings:
 
 
 _OPTIONS = {option.name: option for option in fields(Settings) if option.metadata}
+_PLAIN = Settings()
+_DEFAULTS = vars(_PLAIN)
 
 
 def check_option(name: str, value: Any) -> Any:
@@ -196,9 +198,11 @@ def check_option(name: str, value: Any) -> Any:
 
 def resolve(options: Mapping[str, Any], losses: tuple[str, str], online: bool) -> Settings:
     """`losses` names the learner's rule for one output, and its joint rule."""
-    s = Settings(**{name: check_option(name, value) for name, value in options.items()})
+    given = {name: value for name, value in options.items() if value is not _DEFAULTS[name]}
+    s = _PLAIN.with_(**{name: check_option(name, value) for name, value in given.items()})
     s.online, s.automatic, s.loss = online, s.eta == "auto", LOSSES[losses[0]]
-    one_of(None, "ovr", losses[1]).check("multiclass", s.multiclass)
+    if s.multiclass:
+        one_of(None, "ovr", losses[1]).check("multiclass", s.multiclass)
     _refuse_senseless(s)
     implied = {
         "n_iter": None if s.automatic else _TEXTBOOK_EPOCHS if online else _TEXTBOOK_BATCH_EPOCHS,

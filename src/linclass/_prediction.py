@@ -8,7 +8,8 @@ import numpy as np
 from linclass._backend import kernels_of
 from linclass._inputs.rows import Examples, Rows
 from linclass._inputs.weights import class_totals
-from linclass._model.state import State, new_table
+from linclass._model.state import State
+from linclass._model.weights import published
 from linclass._threads import pieces, run_all
 from linclass._types import Array, Codes, Floats, Indices
 
@@ -27,10 +28,8 @@ class Predictor:
         """For sparse rows, or else for dense ones."""
         if state.by_column != sparse:
             state = state.arranged(sparse)
-        narrow = state.columns is not None  # The other columns then share a last weight of zero.
-        coef = new_table((state.n_outputs, state.n_columns + narrow), sparse)
-        intercept = np.empty(state.n_outputs)
-        kernels_of(backend).publish(state, coef[:, : state.n_columns], intercept)
+        # The columns that a narrow state lacks share a last weight of zero.
+        coef, intercept = published(state, backend, n_spare=int(state.columns is not None))
         return Predictor(coef, intercept, state.slots(state.n_columns), backend)
 
     def scores(self, rows: Rows, threads: int = 1) -> Floats:
@@ -79,7 +78,7 @@ def wrong_and_right(examples: Examples, predictor: Predictor, threads: int) -> F
     codes = np.arange(len(predictor.intercept) + 1, dtype=np.int16)
     right = predictor.choose(examples.rows, codes, threads) == examples.labels
     judged, weights = examples.held_out or (slice(None), examples.weights)
-    return class_totals(right[judged], weights, 2)
+    return class_totals(right[judged].astype(np.int16), weights, 2)
 
 
 def accuracy(right: Array, weights: Floats | None) -> float:

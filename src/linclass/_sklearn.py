@@ -16,7 +16,7 @@ def _defaults_of(cls: type) -> dict[str, Any]:
     return {p.name: p.default for p in named if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
 
 
-class Estimator:
+class SklearnProtocol:
     """Parameters, tags, cloning and metadata routing, as scikit-learn expects them."""
 
     @property

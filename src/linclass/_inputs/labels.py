@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from linclass._compiled import compiled
 from linclass._errors import DataConversionWarning, as_sklearn_knows_it, warn
 from linclass._inputs.arrays import as_array, is_missing, is_number
 from linclass._threads import pieces
@@ -85,6 +86,9 @@ def _refuse_collections(labels: Iterable[object], name: str) -> None:
 def _encode(labels: Array, name: str) -> tuple[Array, Codes]:
     if labels.dtype.kind == "O":
         return _encode_objects(labels, name)
+    plain = labels.dtype == np.int64 and labels.flags.aligned and len(labels)
+    if plain and (coded := compiled.code_integers(labels, MOST_CLASSES)):
+        return coded
     codes = np.empty(len(labels), np.int16)
     values = _distinct(labels[:: len(labels) // 256 + 1])
     while True:  # Twice at most: once more if the sample missed a label.

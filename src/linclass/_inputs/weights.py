@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from linclass._compiled import compiled
 from linclass._inputs.arrays import as_real, for_kernel
 from linclass._threads import pieces
 from linclass._types import Array, Codes, Data, Floats
@@ -31,9 +32,11 @@ def read_weights(sample_weight: Data, n_rows: int) -> Floats | None:
 
 
 def class_totals(labels: Codes, weights: Floats | None, n_classes: int) -> Floats:
+    if weights is None:
+        return compiled.count_labels(labels, n_classes)
     totals = np.zeros(n_classes)
     for part in pieces(len(labels), 1 << 16):  # bincount widens its input to 8 bytes a row.
-        totals += np.bincount(labels[part], None if weights is None else weights[part], n_classes)
+        totals += np.bincount(labels[part], weights[part], n_classes)
     return totals
 
 

@@ -16,9 +16,10 @@ class Plan:
     """What the steps need to know about the data. `docs/rules.md` gives the formulas."""
 
     scaling: Scaling
-    boost: Floats  # How much larger its factors are than those of the model's state.
+    boost: Floats  # The steps' rows are the standardized ones times this.
     l2: Floats  # For each standardized column.
     l1: Floats | None
+    reported_l2: float
     weight_unit: float  # Row weights times this are 1 on a typical row,
     mean_weight: float  # and this on average.
     typical_norm: float  # A row's, squared.

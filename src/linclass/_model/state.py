@@ -201,6 +201,11 @@ class State:
         counters.weight_seen = 0.0  # A stream that follows starts afresh.
 
 
+def soft(values: Floats, threshold: float | Floats) -> Floats:
+    """Move the values towards zero by `threshold`, and stop at zero."""
+    return values - np.clip(values, -threshold, threshold)
+
+
 def check_memory(n_outputs: int, n_features: int) -> None:
     # The weights, their average and their published copy, and the column statistics.
     size = 8 * n_features * (3 * n_outputs + len(LINES))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from linclass._backend import Kernels, kernels_of
+from linclass._backend import kernels_of
 from linclass._inputs.columns import Columns
 from linclass._losses import Loss
 from linclass._model.classes import Classes
@@ -13,14 +13,21 @@ from linclass._model.state import Scaling, State, new_table
 from linclass._params import Settings
 from linclass._types import Array, Floats
 
-_ROWS_TO_SETTLE = 100
+WORTH_OF_ASSIGNED = 100  # The rows that weights count for if they were not learned here.
 _INHERITED_WINDOW = 64
 
 
-def bias_first(state: State, kernels: Kernels) -> Floats:
+def published(state: State, backend: str, n_spare: int = 0) -> tuple[Floats, Floats]:
+    """The weights and biases that predict, over the state's columns and some spare ones of zero."""
+    coef = new_table((state.n_outputs, state.n_columns + n_spare), state.by_column)
+    intercept = np.empty(state.n_outputs)
+    kernels_of(backend).publish(state, coef[:, : state.n_columns], intercept)
+    return coef, intercept
+
+
+def bias_first(state: State, backend: str) -> Floats:
     """The (outputs, 1 + features) table behind `w_`, `coef_` and `intercept_`."""
-    coef, intercept = new_table(state.stored.shape, state.by_column), np.empty(state.n_outputs)
-    kernels.publish(state, coef, intercept)
+    coef, intercept = published(state, backend)
     table = np.zeros((state.n_outputs, 1 + state.n_features), order="F" if state.by_column else "C")
     table[:, 0] = intercept
     table[:, 1:][:, slice(None) if state.columns is None else state.columns] = coef
@@ -59,12 +66,12 @@ def conformed(state: State, settings: Settings, by_column: bool, windowed: bool 
     """A copy over all columns that predicts alike, and suits these settings and rows."""
     if suits(state, settings, windowed):
         return state.arranged(by_column)
-    state = _state_from(bias_first(state, kernels_of(settings.backend)), by_column, state)
+    state = _state_from(bias_first(state, settings.backend), by_column, state)
     if settings.average:
         state.sum_offset = new_table(state.stored.shape, by_column)
     if settings.standardize:
         state.scaling = Scaling.identity(state.n_columns, settings.fit_intercept)
-        state.counters.settles_at = state.counters.rows + _ROWS_TO_SETTLE
+        state.counters.settles_at = state.counters.rows + WORTH_OF_ASSIGNED
     return state
 
 

@@ -9,7 +9,7 @@ from linclass._inputs.rows import Examples
 from linclass._model.iterate import BLOCK, Iterate, Plan
 from linclass._params import Settings
 from linclass._reference.rows import read
-from linclass._reference.weights import soft
+from linclass._model.state import soft
 from linclass._results import Tally
 from linclass._threads import pieces, pulse
 from linclass._types import Array, Floats
@@ -65,6 +65,7 @@ class Descent:
         iterate, plan, loss = self.iterate, self.plan, self.settings.loss
         n_outputs = self.biases.shape[1]
         columns, X = read(examples.rows, rows, plan.scaling)
+        X *= plan.boost[columns]
         if len(plan.whitened):
             places = np.arange(iterate.n_columns)[columns].searchsorted(plan.whitened)
             X[:, places] = X[:, places] @ plan.whitening

@@ -9,9 +9,8 @@ from linclass._inputs.rows import Examples
 from linclass._model.state import State
 from linclass._params import Settings
 from linclass._reference.rows import Chunk, chunks
-from linclass._reference.weights import soft
+from linclass._model.state import soft
 from linclass._results import Slope, Tally
-from linclass._threads import pieces
 from linclass._types import Floats, Indices
 
 _WILD = 1000.0  # Targets are ±1, so no noise explains an error above this.
@@ -147,14 +146,13 @@ def slope(
 ) -> Slope:
     loss, cost, downhill = settings.loss, 0.0, np.zeros_like(weights)
     assert loss.cost
-    for part in pieces(len(examples), 1 << 16):
-        which = np.arange(part.start, part.stop)
-        for columns, X, t, counts in chunks(examples, which, state.scaling, len(weights)):
-            z = X @ weights[:, :-1][:, columns].T + weights[:, -1]
-            errors = loss.error(t, z, 0.0).T * counts
-            downhill[:, :-1][:, columns] += errors @ X
-            downhill[:, -1] += errors.sum(axis=1) * settings.fit_intercept
-            cost += float((counts @ loss.cost(t, z)).sum() + 0.0 * z.sum())
+    w, b = np.ascontiguousarray(weights[:, :-1]), weights[:, -1]
+    for columns, X, t, counts in chunks(examples, None, state.scaling, len(w)):
+        z = X @ w[:, columns].T + b
+        errors = loss.error(t, z, 0.0).T * counts
+        downhill[:, :-1][:, columns] += errors @ X
+        downhill[:, -1] += errors.sum(axis=1) * settings.fit_intercept
+        cost += float((counts @ loss.cost(t, z)).sum() + 0.0 * z.sum())
     if not np.isfinite(cost):
         raise OverflowError
     return Slope(cost, downhill)

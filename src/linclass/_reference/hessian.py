@@ -46,8 +46,8 @@ def _terms(
     state: State, examples: Examples, settings: Settings, weights: Floats
 ) -> Iterator[tuple[Any, Floats, Floats, Floats]]:
     """Columns and rows with the bias, each output's factor in a pair's curvature, and its own."""
-    every, which = np.arange(weights.shape[1]), np.arange(len(examples))
-    for columns, X, _, counts in chunks(examples, which, state.scaling, len(weights)):
+    every = np.arange(weights.shape[1])
+    for columns, X, _, counts in chunks(examples, None, state.scaling, len(weights)):
         columns = np.append(every[:-1][columns], every[-1])
         X = np.column_stack([X, np.full(len(X), settings.fit_intercept)])
         slopes = settings.loss.slope(X @ weights[:, columns].T)

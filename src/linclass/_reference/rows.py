@@ -20,39 +20,41 @@ class Chunk(NamedTuple):
     weights: Floats
 
 
-def read(rows: Rows, which: Array, scaling: Scaling | None) -> tuple[Any, Floats]:
+def read(rows: Rows, which: Array | slice, scaling: Scaling | None) -> tuple[Any, Floats]:
     """Some columns, and these rows' values in them."""
-    taken = rows.take(which)
+    taken = rows[which] if isinstance(which, slice) else rows.take(which)
     columns: Any = slice(None)
     X = taken.values
     if rows.sparse:
         columns = (
             np.union1d(taken.columns, scaling.centred) if scaling else np.unique(taken.columns)
         )
-        X = np.zeros((len(which), len(columns)))
-        row_of = np.repeat(np.arange(len(which)), np.diff(taken.indptr))
-        X[row_of, columns.searchsorted(taken.columns)] = taken.values
+        X = np.zeros((len(taken), len(columns)))
+        row_of = np.repeat(np.arange(len(taken)), np.diff(taken.indptr))
+        X[row_of, columns.searchsorted(taken.columns)] = taken.values[taken.stored]
     if scaling:
         return columns, (X - scaling["center"][columns]) * scaling["factor"][columns]
     return columns, X.astype(np.float64, copy=False)
 
 
-def runs(rows: Rows, length: int, n_outputs: int = 1) -> list[slice]:
+def runs(rows: Rows, length: int, n_outputs: int = 1, copied: bool = True) -> list[slice]:
     """Few enough rows at a time to hold as a dense block, with their scores."""
-    values = 1 << (10 if rows.sparse else 16)
-    return pieces(length, min(values // (rows.size // max(len(rows), 1) + 8), 2**16 // n_outputs))
+    values = 1 << (10 if rows.sparse else 16 if copied else 19)
+    return pieces(length, min(values // (rows.size // max(len(rows), 1) + 8), 2**14 // n_outputs))
 
 
 def chunks(
-    examples: Examples, which: Array, scaling: Scaling | None, n_outputs: int
+    examples: Examples, which: Array | None, scaling: Scaling | None, n_outputs: int
 ) -> Iterator[Chunk]:
-    """Those of these rows that have weight. Without labels, every target is 0."""
-    classes, labels = np.arange(n_outputs) + (n_outputs == 1), examples.labels
-    for run in runs(examples.rows, len(which), n_outputs):
+    """Of these rows, or of all, those that have weight. Without labels, every target is 0."""
+    rows, labels, weights = examples.rows, examples.labels, examples.weights
+    classes = np.arange(n_outputs, dtype=np.int16) + (n_outputs == 1)
+    if weights is not None:
+        which = examples.weighted_rows() if which is None else which[weights[which] > 0.0]
+    copied = which is not None or scaling is not None or rows.values.dtype != np.float64
+    for run in runs(rows, len(rows if which is None else which), n_outputs, copied):
         pulse()
-        part = which[run]
-        weights = np.ones(len(part)) if examples.weights is None else examples.weights[part]
-        part, weights = part[weights > 0.0], weights[weights > 0.0]
+        part = run if which is None else which[run]
+        columns, X = read(rows, part, scaling)
         targets = np.zeros(1) if labels is None else 2.0 * (labels[part, None] == classes) - 1.0
-        if len(part):
-            yield Chunk(*read(examples.rows, part, scaling), targets, weights)
+        yield Chunk(columns, X, targets, np.ones(len(X)) if weights is None else weights[part])

@@ -5,23 +5,23 @@ import numpy as np
 from linclass._inputs.rows import Examples
 from linclass._model.state import State
 from linclass._reference.rows import chunks
-from linclass._reference.weights import soft
+from linclass._model.state import soft
 from linclass._types import Array, Floats
 
 
 @np.errstate(all="ignore")
-def observe(state: State, examples: Examples) -> None:
+def observe(sums: Floats, examples: Examples, observed: float) -> float:
     """The sums cover the non-zeros alone, as offsets from the first of them."""
-    sums = state.scaling
-    assert sums
-    for j, x, _, weights in chunks(examples, np.arange(len(examples)), None, 1):
+    count, pivot, total, squares = sums
+    for j, x, _, weights in chunks(examples, None, None, 1):
         first = x[(x != 0.0).argmax(axis=0), np.arange(x.shape[1])]
-        sums["pivot"][j] = np.where(sums["pivot"][j] == 0.0, first, sums["pivot"][j])
-        share, offset = weights[:, None] * (x != 0.0), x - sums["pivot"][j]
-        sums["count"][j] += share.sum(axis=0)
-        sums["total"][j] += (share * offset).sum(axis=0)
-        sums["squares"][j] += (share * offset * offset).sum(axis=0)
-        state.counters.observed += weights.sum()
+        pivot[j] = np.where(pivot[j] == 0.0, first, pivot[j])
+        share, offset = weights[:, None] * (x != 0.0), x - pivot[j]
+        count[j] += share.sum(axis=0)
+        total[j] += (share * offset).sum(axis=0)
+        squares[j] += (share * offset * offset).sum(axis=0)
+        observed += weights.sum()
+    return observed
 
 
 @np.errstate(all="ignore")

@@ -38,7 +38,7 @@ def learn_stream(
         # Assigned weights keep their scores until the statistics settle.
         unscaled = (scaling["center"] == 0.0) & (scaling["factor"] == 1.0)
         keep = (counters.settles_at > 0.0) & ((counters.rows < counters.settles_at) | unscaled)
-        observe(state, examples)
+        counters.observed = observe(scaling.table[:4], examples, counters.observed)
         rescale(state, keep, on_switch=counters.rows > 0.0)
     if settings.automatic:
         tally = Tracker(state, examples, settings).track(batch_size)

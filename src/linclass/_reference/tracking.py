@@ -4,7 +4,7 @@ import numpy as np
 
 from linclass._reference.epoch import Epoch
 from linclass._reference.rows import Chunk, chunks
-from linclass._reference.weights import soft
+from linclass._model.state import soft
 from linclass._reference.windows import AFTER_DRIFT, follow_row
 from linclass._results import Tally
 from linclass._threads import pieces

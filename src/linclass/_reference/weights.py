@@ -4,14 +4,9 @@ import numpy as np
 
 from linclass._inputs.rows import Rows
 from linclass._losses import Loss, favour_predicted, log_probabilities
-from linclass._model.state import State
+from linclass._model.state import State, soft
 from linclass._reference.rows import read, runs
 from linclass._types import Codes, Floats
-
-
-def soft(values: Floats, threshold: float | Floats) -> Floats:
-    """Move the values towards zero by `threshold`, and stop at zero."""
-    return values - np.clip(values, -threshold, threshold)
 
 
 def publish(state: State, coef: Floats, intercept: Floats) -> None:
@@ -32,7 +27,7 @@ def score(
     rows: Rows, coef: Floats, intercept: Floats, z: Floats | None, labels: Codes | None
 ) -> bool:
     for run in runs(rows, len(rows), len(coef)):
-        columns, X = read(rows, np.arange(run.start, run.stop), None)
+        columns, X = read(rows, run, None)
         scores = X @ coef[:, columns].T + intercept
         if not np.isfinite(scores[:, 0]).all():
             return False

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from linclass._backend import kernels_of
 from linclass._inputs.rows import Examples
 from linclass._model.iterate import BLOCK, Plan
 from linclass._model.state import Scaling, State
@@ -19,16 +18,14 @@ _RESIDUAL_PENALTY = 0.5  # A whitened column has a small scale, so it needs a la
 _STRONGEST = 1e20  # Within single precision.
 
 
-def make_plan(state: State, source: Source, settings: Settings) -> tuple[Plan, float]:
-    """Give the state a new scaling, but leave its weights. Returns the plan, and the l2 in use."""
+def make_plan(state: State, source: Source, settings: Settings) -> Plan:
+    """Give the state a new scaling, but leave its weights."""
     sample, tuning = source.sample(SAMPLE_ROWS), settings.loss.tuning
-    scaling, share, used = _scale_columns(state, source, settings, sample)
+    scaling, share = _scale_columns(state, source, settings, sample)
+    squares, n_used = np.sqrt(share), int(np.count_nonzero(share))
     # A rare column is seldom stepped, so its steps are made longer.
-    boost = 1.0 / np.sqrt(np.sqrt(np.where(used, share, 1.0)))
-    boosted = Scaling(np.zeros(scaling.table.shape), scaling.may_center, scaling.listed)
-    boosted["center"][:], boosted["factor"][:] = scaling["center"], scaling["factor"] * boost
+    boost = 1.0 / np.sqrt(squares + (share == 0.0))
 
-    squares, n_used = np.sqrt(share), int(np.count_nonzero(used))
     norm = 1.0 + _total(squares)
     top_rate = tuning.top_rate / norm
     if not settings.loss.bounded:
@@ -42,7 +39,7 @@ def make_plan(state: State, source: Source, settings: Settings) -> tuple[Plan, f
         unit /= max(float(np.median(sample.weights)), 1e-9 * total_weight / source.n_rows)
         total_weight *= unit
     # A penalty that the caller gives is for standardized weights, or else for those of X.
-    size = boost if settings.standardize else boosted["factor"]
+    size = boost if settings.standardize else boost * scaling["factor"]
     if settings.l2 is None:
         strength = tuning.penalty / total_weight
         l2, rare_l2 = (strength * min(1.0, n_used / wide) for wide in (_WIDE, _WIDE_FOR_RARE))
@@ -54,9 +51,10 @@ def make_plan(state: State, source: Source, settings: Settings) -> tuple[Plan, f
     blocks_per_sweep = max(1 if penalised else 8, int(n_used / (1.0 + _total(share)) / 8))
 
     plan = Plan(
-        scaling=boosted,
+        scaling=scaling,
         boost=boost,
         l2=column_l2,
+        reported_l2=l2,
         l1=np.minimum(settings.l1 * size, _STRONGEST) if settings.l1 else None,
         weight_unit=unit,
         mean_weight=total_weight / source.n_rows,
@@ -66,9 +64,9 @@ def make_plan(state: State, source: Source, settings: Settings) -> tuple[Plan, f
         largest_gain=tuning.largest_gain,
         blocks_per_sweep=blocks_per_sweep,
     )
-    if not penalised:
-        _whiten(plan, *find_whitening(scaling, sample), settings)
-    return plan, l2
+    if not penalised and (whitening := find_whitening(scaling, sample)):
+        _whiten(plan, *whitening, settings)
+    return plan
 
 
 def _is_penalised(settings: Settings) -> bool:
@@ -78,8 +76,6 @@ def _is_penalised(settings: Settings) -> bool:
 
 def _whiten(plan: Plan, columns: Indices, matrix: Floats, settings: Settings) -> None:
     """A residual pays the caller's penalties on the weights that it stands for."""
-    if not len(columns):
-        return
     plan.whitened, plan.whitening = columns, matrix
     if plan.l1 is not None:
         plan.l1[columns] = (plan.l1[columns, None] * np.abs(matrix)).sum(axis=0)
@@ -91,17 +87,20 @@ def _whiten(plan: Plan, columns: Indices, matrix: Floats, settings: Settings) ->
 
 def _scale_columns(
     state: State, source: Source, settings: Settings, sample: Examples
-) -> tuple[Scaling, Floats, Array]:
-    """Also returns each scaled column's share of non-zeros, and whether it has any."""
+) -> tuple[Scaling, Floats]:
+    """Also returns each scaled column's share of non-zeros."""
     sums = _column_sums(state, source, settings, sample)
-    state.scaling = scaling = Scaling.identity(state.n_columns, settings.fit_intercept)
-    sums.store(state)
-    kernels_of(settings.backend).rescale(state, False)
-    share = sums.count / sums.observed
+    state.scaling = Scaling.identity(state.n_columns, settings.fit_intercept)
+    scaling, share = sums.rescale(state, settings, False), sums.lines[0] / sums.observed
     common = share > 0.5
     resist_outliers(scaling, common, sample)
-    used = sums.varies if settings.fit_intercept else share > 0.0
-    return scaling, np.where(common, used, share), used
+    return scaling, np.where(common, _varies(sums) if settings.fit_intercept else 1.0, share)
+
+
+def _varies(sums: ColumnSums) -> Array:
+    """Of the columns that have non-zeros. Tiny values have squares of zero, but a total."""
+    varies: Array = sums.lines[2:].any(axis=0) | (sums.lines[0] < sums.observed)
+    return varies
 
 
 def _total(values: Floats) -> float:
@@ -115,7 +114,7 @@ def _column_sums(state: State, source: Source, settings: Settings, sample: Examp
     exact = _is_penalised(settings) or n_rows < 8 * len(sample)
     if not exact and n_columns == state.n_features and 8 * n_columns <= sample.rows.size:
         sums = _unweighted_sums(sample, n_columns, settings.backend)
-        if ((sums.count >= 8) & sums.varies).all():
+        if ((sums.lines[0] >= 8) & _varies(sums)).all():
             return sums
     sums = source.total(_unweighted_sums, n_columns, settings.backend)
     assert isinstance(sums, ColumnSums)

@@ -5,20 +5,19 @@ Nothing here may depend on how a BLAS orders its sums, so that every machine get
 
 import numpy as np
 
+from linclass._compiled import compiled
 from linclass._inputs.rows import Examples, Rows
 from linclass._model.state import Scaling
 from linclass._types import Array, Floats, Indices
 
-SAMPLE_ROWS = 512
+SAMPLE_ROWS, _MOST_WHITENED = compiled.LARGEST_SURVEY
 
 _FEWEST_VALUES = 8  # A median of fewer says nothing.
 # In median absolute deviations: a normal column's scale, the most for one with heavy tails, and
 # the distance of a far value.
 _NORMAL, _HEAVY, _FAR = 1.5, 8.0, 24.0
 
-_MOST_WHITENED = 80
 _NEAR_DUPLICATE = 0.003  # The share of a column's variance that the earlier columns leave.
-_EXACT_DUPLICATE = 1e-13
 # At full size, a residual's outliers would make overconfident predictions.
 _RESIDUAL_SCALE = 0.5
 
@@ -28,10 +27,10 @@ def resist_outliers(scaling: Scaling, common: Array, sample: Examples) -> None:
 
     Columns that are not `common` are measured from zero.
     """
-    if len(sample) < _FEWEST_VALUES:
+    clustered = compiled.clustered_columns(scaling, sample.rows, _FEWEST_VALUES)
+    if not clustered:
         return
-    center, factor = scaling["center"], scaling["factor"]
-    columns = _well_filled(sample.rows, len(center))
+    columns, center, factor = np.array(clustered), scaling["center"], scaling["factor"]
     values = dense_columns(sample.rows, columns, len(center))
     median, deviation = median_and_deviation(values, common[columns] & scaling.may_center)
     offsets = values - median[:, None]
@@ -79,33 +78,23 @@ def _bulk_matters(offsets: Floats, far: Array, sample: Examples) -> Array:
     return matters
 
 
-def find_whitening(scaling: Scaling, sample: Examples) -> tuple[Indices, Floats]:
+def find_whitening(scaling: Scaling, sample: Examples) -> tuple[Indices, Floats] | None:
     """Some centred columns, and a triangular matrix to multiply their standardized values by.
 
     It replaces a near-duplicate with its difference from the earlier columns, magnified, if the
     labels depend on any such. Gradient steps would take millions of epochs to find them.
     """
-    columns, nothing = scaling.centred, (np.empty(0, np.int32), np.empty((0, 0)))
+    columns = scaling.centred
     if not 2 <= len(columns) <= min(_MOST_WHITENED, len(sample) // 3):
-        return nothing
-    values = dense_columns(sample.rows, columns, len(scaling["center"]))
-    values = (values - scaling["center"][columns, None]) * scaling["factor"][columns, None]
-    tame = np.abs(values).max(axis=0) < 8.0
-    if (n_rows := int(np.count_nonzero(tame))) < 2 * len(columns):
-        return nothing
-    values = (values - (values * tame).sum(axis=1, keepdims=True) / n_rows) * tame
-    if not _may_have_duplicates(values @ values.T / n_rows):
-        return nothing
-
-    covariance = np.array([(values * line).sum(axis=1) for line in values]) / n_rows
-    recipes = _residuals(covariance)
+        return None
+    values, recipes = compiled.find_residuals(scaling, sample.rows, _NEAR_DUPLICATE)
     if not recipes:
-        return nothing
-    residuals = np.array([(recipe[:, None] * values).sum(axis=0) for recipe in recipes.values()])
+        return None
+    residuals = np.array([(values * recipe).sum(axis=1) for recipe in recipes.values()])
     assert sample.labels is not None
     # Chance alone explains about one row's worth for each class.
     if _explained(residuals, sample).max() * len(sample) <= 2 * len(np.unique(sample.labels)) + 2:
-        return nothing
+        return None
     matrix = np.eye(len(columns))
     for j, recipe in recipes.items():
         # Staging pays for every column involved, so leave out those that hardly are.
@@ -113,26 +102,6 @@ def find_whitening(scaling: Scaling, sample: Examples) -> tuple[Indices, Floats]
     changed = matrix != np.eye(len(columns))
     involved = changed.any(axis=0) | changed.any(axis=1)
     return columns[involved], np.ascontiguousarray(matrix[involved][:, involved])
-
-
-def _may_have_duplicates(covariance: Floats) -> bool:
-    """A quick test, loose enough that its rounding decides nothing."""
-    roots = np.linalg.cholesky(covariance + 1e-9 * np.eye(len(covariance))).diagonal()
-    return bool((roots * roots < 1.1 * _NEAR_DUPLICATE * covariance.diagonal()).any())
-
-
-def _residuals(covariance: Floats) -> dict[int, Floats]:
-    """By Gram-Schmidt: each near-duplicate, and the mix of columns that is its unit residual."""
-    n, found = len(covariance), {}
-    table = np.hstack([covariance, np.eye(n)])
-    for j, variance in enumerate(covariance.diagonal()):
-        left = table[j, j]
-        if left <= _EXACT_DUPLICATE:
-            continue
-        if left < _NEAR_DUPLICATE * variance:
-            found[j] = table[j, n:] / np.sqrt(left)
-        table[j + 1 :] -= table[j + 1 :, j, None] * (table[j] / left)
-    return found
 
 
 def _explained(values: Floats, sample: Examples) -> Floats:
@@ -144,14 +113,6 @@ def _explained(values: Floats, sample: Examples) -> Floats:
     totals = np.add.reduceat(values, starts, axis=1)
     share: Floats = (totals * totals / counts).sum(axis=1) / (values * values).sum(axis=1)
     return share
-
-
-def _well_filled(rows: Rows, n_columns: int) -> Array:
-    if rows.sparse:
-        counts = np.bincount(rows.columns[rows.values[rows.stored] != 0], minlength=n_columns)
-    else:
-        counts = (rows.values != 0).sum(axis=0)
-    return (counts >= _FEWEST_VALUES).nonzero()[0]
 
 
 def dense_columns(rows: Rows, columns: Array, n_columns: int) -> Floats:

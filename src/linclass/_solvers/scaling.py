@@ -9,56 +9,41 @@ from linclass._inputs.rows import Examples
 from linclass._model.state import Scaling, State
 from linclass._params import Settings
 from linclass._solvers.source import Source
-from linclass._types import Array, Floats
-
-_SUMS = ("count", "pivot", "total", "squares")
+from linclass._types import Floats
 
 
 @dataclass(slots=True)
 class ColumnSums:
     """Weighted sums over each column's non-zeros, as offsets from the first of them."""
 
-    count: Floats
-    pivot: Floats
-    total: Floats
-    squares: Floats
+    lines: Floats  # The count, pivot, total and squares: the first four of a `Scaling`.
     # Summed exactly as the counts are. One rounding apart, a constant column would seem to vary.
     observed: float
 
     @staticmethod
     def of(examples: Examples, n_columns: int, backend: str) -> "ColumnSums":
-        state = State.zeros(1, n_columns, examples.rows.sparse)
-        state.scaling = scaling = Scaling.identity(n_columns, True)
-        for part in examples.rows.pieces():
-            kernels_of(backend).observe(state, examples[part])
-        count, pivot, total, squares = (scaling[name] for name in _SUMS)
-        return ColumnSums(count, pivot, total, squares, state.counters.observed)
+        lines = np.zeros((4, n_columns))
+        return ColumnSums(lines, kernels_of(backend).observe(lines, examples, 0.0))
 
-    @property
-    def varies(self) -> Array:
-        # Tiny values have squares of zero.
-        spread: Array = (self.squares > 0.0) | (self.total != 0.0)
-        return spread | ((self.count > 0.0) & (self.count < self.observed))
-
-    def store(self, state: State) -> None:
+    def rescale(self, state: State, settings: Settings, keep_function: bool) -> Scaling:
+        """Give the state these statistics, and the centres and factors that follow."""
         assert state.scaling
-        for name in _SUMS:
-            state.scaling[name][:] = getattr(self, name)
+        state.scaling.table[:4] = self.lines
         state.counters.observed, state.counters.settles_at = self.observed, 0.0
+        kernels_of(settings.backend).rescale(state, keep_function)
+        return state.scaling
 
     def __add__(self, other: "ColumnSums") -> "ColumnSums":
-        pivot = np.where(self.count > 0.0, self.pivot, other.pivot)
-        gap = other.pivot - pivot
-        return ColumnSums(
-            self.count + other.count,
-            pivot,
-            self.total + other.total + other.count * gap,
-            self.squares + other.squares + gap * (2.0 * other.total + other.count * gap),
-            self.observed + other.observed,
-        )
+        count, pivot, total, squares = self.lines
+        their_count, their_pivot, their_total, their_squares = other.lines
+        pivot = np.where(count > 0.0, pivot, their_pivot)
+        gap = their_pivot - pivot
+        total = total + their_total + their_count * gap
+        squares = squares + their_squares + gap * (2.0 * their_total + their_count * gap)
+        lines = np.array([count + their_count, pivot, total, squares])
+        return ColumnSums(lines, self.observed + other.observed)
 
 
 def standardize(state: State, source: Source, settings: Settings, warm: bool) -> None:
     """Give the state the means and deviations of these rows. Warm weights keep their scores."""
-    source.total(ColumnSums.of, state.n_columns, settings.backend).store(state)
-    kernels_of(settings.backend).rescale(state, warm)
+    source.total(ColumnSums.of, state.n_columns, settings.backend).rescale(state, settings, warm)

@@ -16,14 +16,12 @@ from linclass._inputs.weights import listed, read_weights
 from linclass._model.classes import Classes, classes_after
 from linclass._model.guard import Guard
 from linclass._model.model import Model, encoded
-from linclass._model.weights import conformed, regrouped, start_tracking
+from linclass._model.weights import WORTH_OF_ASSIGNED, conformed, regrouped, start_tracking
 from linclass._params import Settings
 from linclass._solvers.divergence import divergence_error, stable_eta
 from linclass._solvers.fit import new_state
 from linclass._solvers.randomness import Randomness
 from linclass._types import Array, Codes, Data, Floats
-
-_WORTH_OF_ASSIGNED = 100  # The rows that weights count for if they were not learned here.
 
 
 @dataclass(slots=True)
@@ -134,7 +132,7 @@ def _copy_for(
         return Model(classes, columns, state, settings.loss, n_iter=1, generator=randomness.state())
     state = conformed(old.state.resized(rows.shape[1]), settings, rows.sparse, settings.automatic)
     if settings.automatic:
-        start_tracking(state, old.n_fitted_rows or state.counters.rows or _WORTH_OF_ASSIGNED)
+        start_tracking(state, old.n_fitted_rows or state.counters.rows or WORTH_OF_ASSIGNED)
         if len(classes) > len(old.classes):  # Drift, and known to be.
             state.counters.averaged_steps, state.counters.step_age = 1.0, 0.0
     sources = None if classes is old.classes else classes.sources_in(old.classes)

@@ -16,8 +16,9 @@ from dask.task_spec import List
 from linclass._inputs.rows import Examples
 from linclass._model.iterate import Iterate
 from linclass._results import Tally
-from linclass._solvers.online import BlockLearner, RowLearner
+from linclass._solvers.blockwise import BlockLearner
 from linclass._solvers.randomness import Randomness
+from linclass._solvers.rowwise import RowLearner
 from linclass._types import Array
 from linclass.dask._rounds import Rounds
 
@@ -85,10 +86,8 @@ class Mixing:
 def _train(
     read: Callable[[Any], Examples], start: Learner, past: Progress | None, item: list[Any]
 ) -> Progress:
-    learner, (rows, seed) = (
-        _copy(start),
-        item,
-    )  # A task may run twice, so it spares its input.
+    rows, seed = item
+    learner = _copy(start)  # A task may run twice, so it spares its input.
     if past:
         _assign(learner, past.parameters)
     randomness = Randomness(learner.settings.with_(random_state=seed))
