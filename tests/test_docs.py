@@ -24,7 +24,7 @@ SNIPPETS = {
 
 def skip_without_export_peers():
     pytest.importorskip("river")
-    pytest.importorskip("skl2onnx")
+    pytest.importorskip("skl2onnx", exc_type=ImportError)  # It fails beside scikit-learn 1.10.
 
 
 @pytest.fixture

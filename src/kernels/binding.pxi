@@ -39,7 +39,7 @@ cdef bint bind_values(Reader* X, cnp.ndarray values) noexcept:
     """False if the kernels cannot read this dtype in place."""
     cdef int dtype = cnp.PyArray_TYPE(values)
     X.data, X.itemsize = <const char*>cnp.PyArray_DATA(values), cnp.PyArray_ITEMSIZE(values)
-    if dtype == cnp.NPY_FLOAT64:
+    if cnp.PyArray_ISFLOAT(values) and X.itemsize == 8:  # On some systems, a long double too.
         X.kind = FLOAT64
     elif dtype == cnp.NPY_FLOAT32:
         X.kind = FLOAT32
@@ -288,6 +288,10 @@ cdef int make_block(
     block.center, block.factor = center, factor
     if X.sparse:
         block.entries = <Entry*>scratch(owned, BLOCK * (X.longest + X.n_centred) * sizeof(Entry))
+        block.places = <int32_t*>scratch(owned, X.n_columns * sizeof(int32_t))
+        block.held = numbers(owned, 1 + X.n_centred)
+        for j in range(X.n_centred):
+            block.places[X.centred[j]], factor[X.centred[j]] = <int32_t>(1 + j), 0.0
     elif not X.column_stride:
         block.distance = BLOCK * min(1024 // row_bytes, 3)
         if row_bytes > 2 * CACHE_LINE:

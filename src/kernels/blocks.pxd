@@ -20,9 +20,19 @@ cdef inline Py_ssize_t take_rows(
 ) except -1 nogil:
     """Choose up to `most` rows that have weight, and return the position after them."""
     cdef Py_ssize_t r, i, size = 0
+    cdef int[BLOCK] labels
     job.rows_to_check -= BLOCK
     if job.rows_to_check < 0:
         stay_responsive(job)
+    if job.row_weights == NULL and most == BLOCK and position + BLOCK <= job.length:
+        for r in range(BLOCK):  # As below, but in vectors.
+            block.rows[r] = position + r if job.order == NULL else job.order[position + r]
+        for r in range(BLOCK):
+            labels[r] = job.labels[block.rows[r]]
+        for r in range(BLOCK):
+            put(<Vector*>block.labels, r, labels[r])
+            put(weights, r, job.weight_unit)
+        size, position = BLOCK, position + BLOCK
     while size < most and position < job.length:
         block.rows[size] = i = row_at(job, position)
         put(<Vector*>block.labels, size, job.labels[i])

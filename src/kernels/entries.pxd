@@ -35,27 +35,20 @@ cdef inline void list_stored(
     const Reader* X, const Block* block, const Number* data, Listing* listing, const Table* table,
     const Vector* w,
 ) noexcept nogil:
-    cdef const Entry* entry = listing.next
-    cdef const double* center = block.center
     cdef const double* factor = block.factor
-    cdef Py_ssize_t p, j, start = 0, n_missing = X.n_centred
-    cdef Py_ssize_t size = locate_row(X, block.rows[listing.row], &start)
-    if not X.n_centred:
-        for p in range(start, start + size):
-            j = stored_column(X, p)
-            list_entry(listing, table, w, j, data[p] * factor[j])
-        return
+    cdef const int32_t* places = block.places
+    cdef double* held = block.held
+    cdef Py_ssize_t p, j, start = 0, size = locate_row(X, block.rows[listing.row], &start)
     for p in range(start, start + size):
         j = stored_column(X, p)
-        list_entry(listing, table, w, j, (data[p] - center[j]) * factor[j])
-        n_missing -= center[j] != 0.0
-    # Centring moves the zeros that the row does not store.
-    for p in range(X.n_centred if n_missing else 0):
+        if X.n_centred:
+            held[places[j]] = data[p]
+        list_entry(listing, table, w, j, data[p] * factor[j])
+    # Centring moves zeros too, so every row has these entries.
+    for p in range(X.n_centred):
         j = X.centred[p]
-        while size and entry.column < j:
-            entry, size = entry + 1, size - 1
-        if not size or entry.column != j:
-            list_entry(listing, table, w, j, -center[j] * factor[j])
+        list_entry(listing, table, w, j, (held[1 + p] - X.center[j]) * X.factor[j])
+        held[1 + p] = 0.0
 
 
 cdef inline void list_carefully(

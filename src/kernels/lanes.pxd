@@ -4,6 +4,8 @@ Lanes never mix, so the width of the CPU's vectors cannot change a result.
 """
 
 from libc.math cimport exp
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
 
 from kernels.shims cimport (
     Doubles, Floats, doubles_if_equal, doubles_if_less, doubles_shift, doubles_splat, doubles_zip,
@@ -83,11 +85,15 @@ cdef inline void put(Lanes* values, Py_ssize_t i, double value) noexcept nogil:
 
 
 cdef inline bint any_lane(Lanes flags) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef int found = 0
-    for i in range(width(&flags)):
-        found |= get(&flags, i) != 0.0
-    return found
+    """Is any other than +0? As whole words, which takes far fewer instructions than as numbers."""
+    cdef uint64_t[8] words
+    cdef uint64_t found = 0
+    cdef size_t i
+    words[0] = 0
+    memcpy(words, &flags, sizeof(flags))
+    for i in range((sizeof(flags) + 7) // 8):
+        found |= words[i]
+    return found != 0
 
 
 cdef inline Vector shift(Vector value, bint left) noexcept nogil:

@@ -122,6 +122,6 @@ cdef inline void add_rows(
 cdef inline Py_ssize_t count_fetches(const Table* table, bint learns) noexcept nogil:
     """About how often the work on one block calls `fetch_coming`."""
     cdef Py_ssize_t n_tiles = (table.n_outputs + 7) // 8, d = table.n_columns
-    return 4 + d // BLOCK + (
+    return d // BLOCK + (
         n_tiles + table.n_outputs * ((d + 79) // 128) if learns else 4 * n_tiles * (d // 128 + 1)
     )

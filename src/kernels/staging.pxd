@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from kernels.lanes cimport Vector, get, put, splat, transpose, width
+from kernels.lanes cimport Vector, any_lane, put, splat, transpose, width
 from kernels.lookahead cimport CACHE_LINE
 from kernels.rows cimport FLOAT32, FLOAT64, UINT8, Number, Reader, Row, read_row
 from kernels.shims cimport Floats, check_index, prefetch
@@ -40,12 +40,15 @@ cdef struct Block:
     # Sparse rows, and where each ends.
     Entry* entries
     Py_ssize_t[BLOCK + 1] ends
+    # A row's values in centred columns are held back, each at its place. The rest share place 0.
+    int32_t* places
+    double* held
     # Dense rows, twice: row by row with `padded` numbers each, and column by column. Sparse rows
     # keep their scores and errors here, in the same two ways.
     void* by_row
     void* by_column
     Py_ssize_t padded
-    # Each padded to that length, the factor with zeros.
+    # Each padded to that length, the factor with zeros. So are a sparse row's centred columns.
     const double* center
     const double* factor
     Whitening whitening
@@ -112,23 +115,45 @@ cdef inline void put_residuals(const Block* block, const Number* x, Vector* row)
             put(row, whitening.columns[j], total)
 
 
+cdef inline Vector put_square(
+    const Reader* X, Block* block, Vector* square, Py_ssize_t v, Py_ssize_t j, Vector norms
+) noexcept nogil:
+    """Store the v-th vector of rows by column, from column j on, and add to their norms."""
+    cdef Vector* target = <Vector*>block.by_column
+    cdef Py_ssize_t i, n = width(square)
+    transpose(square)
+    for i in range(n):
+        target[(j + i) * (BLOCK // n) + v] = square[i]
+        norms += square[i] * square[i]
+    if v == 0 and (j + n) % BLOCK == 0:
+        fetch_coming(X, block)
+    return norms
+
+
 cdef inline void copy_rows(
-    const Reader* X, Block* block, const Number* data, Vector* by_row
+    const Reader* X, Block* block, const Number* data, Vector* norms
 ) noexcept nogil:
     """The padding is read from the next row, and multiplied by zero."""
-    cdef Py_ssize_t r, v, n = width(by_row), n_vectors = (X.n_columns + n - 1) // n
-    cdef const Number* x
-    cdef Vector like = by_row[0]
+    cdef Vector* by_row = <Vector*>block.by_row
+    cdef Py_ssize_t i, j, r, v, n = width(norms), per_row = block.padded // n
+    cdef (const Number*)[BLOCK] x
+    cdef Vector[BLOCK] square
+    cdef Vector total
     for r in range(BLOCK):
-        check_index(block.rows[r] * X.n_columns + n_vectors * n - 1, X.n_rows * X.n_columns)
-        x = data + block.rows[r] * X.n_columns
-        for v in range(n_vectors):
-            by_row[v] = standardize(like, x + v * n, block.center + v * n, block.factor + v * n)
-        if block.whitening.size:
-            put_residuals(block, x, by_row)
-        by_row += block.padded // n
-        if r % 4 == 3:
-            fetch_coming(X, block)
+        check_index(block.rows[r] * X.n_columns + block.padded - 1, X.n_rows * X.n_columns)
+        x[r] = data + block.rows[r] * X.n_columns
+    for v in range(BLOCK // n):
+        total, j = splat(norms[0], 0.0), 0
+        while j < X.n_columns:
+            for i in range(n):
+                square[i] = standardize(total, x[v * n + i] + j, block.center + j, block.factor + j)
+            for i in range(n):
+                by_row[(v * n + i) * per_row + j // n] = square[i]
+            total = put_square(X, block, square, v, j, total)
+            j += n
+        norms[v] = total
+    for r in range(BLOCK if block.whitening.size else 0):
+        put_residuals(block, x[r], by_row + r * per_row)
 
 
 cdef inline void whiten(const Whitening* whitening, Reader* X, Row* row) noexcept nogil:
@@ -177,7 +202,6 @@ cdef inline void transpose_rows(
 ) noexcept nogil:
     """From a line per row to a line per column, with each row's squared norm."""
     cdef const Vector* source = <const Vector*>block.by_row
-    cdef Vector* target = <Vector*>block.by_column
     cdef Vector[BLOCK] square
     cdef Vector total
     cdef Py_ssize_t i, j, v, n = width(source), per_row = block.padded // n
@@ -186,22 +210,17 @@ cdef inline void transpose_rows(
         while j < n_columns:
             for i in range(n):
                 square[i] = source[(v * n + i) * per_row + j // n]
-            transpose(square)
-            for i in range(n):
-                target[(j + i) * (BLOCK // n) + v] = square[i]
-                total += square[i] * square[i]
+            total = put_square(X, block, square, v, j, total)
             j += n
-            if v == 0 and j % BLOCK == 0:
-                fetch_coming(X, block)
         norms[v] = total
 
 
 cdef inline bint all_finite(const Vector* values) noexcept nogil:
-    cdef Py_ssize_t r
-    cdef int wrong = 0
-    for r in range(BLOCK):
-        wrong |= get(values, r) - get(values, r) != 0.0
-    return not wrong
+    cdef Vector zero = values[0] - values[0]
+    cdef Py_ssize_t v
+    for v in range(1, BLOCK // width(values)):
+        zero += values[v] - values[v]
+    return not any_lane(zero)
 
 
 cdef inline void stage_rows(Reader* X, Block* block, Vector* norms) noexcept nogil:
@@ -215,14 +234,15 @@ cdef inline void stage_rows(Reader* X, Block* block, Vector* norms) noexcept nog
         if not quick:
             copy_rows_carefully(X, block, by_row)
         elif X.kind == FLOAT64:
-            copy_rows(X, block, <const double*>X.data, by_row)
+            copy_rows(X, block, <const double*>X.data, norms)
         elif X.kind == FLOAT32:
-            copy_rows(X, block, <const float*>X.data, by_row)
+            copy_rows(X, block, <const float*>X.data, norms)
         elif X.kind == UINT8:
-            copy_rows(X, block, <const uint8_t*>X.data, by_row)
+            copy_rows(X, block, <const uint8_t*>X.data, norms)
         else:
-            copy_rows(X, block, <const int64_t*>X.data, by_row)
-        transpose_rows(X, block, X.n_columns, norms)
+            copy_rows(X, block, <const int64_t*>X.data, norms)
+        if not quick or block.whitening.size:
+            transpose_rows(X, block, X.n_columns, norms)
         if not quick or all_finite(norms):
             return
         quick = False

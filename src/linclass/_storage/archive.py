@@ -66,10 +66,10 @@ def _mode_to_keep(path: str | os.PathLike[str]) -> int | None:
 
 def with_retries(operation: Callable[..., Any], *arguments: Any) -> Any:
     """Windows refuses to replace a file that is open, and to open one that is being replaced."""
-    for attempt in range(10):
+    for _ in range(500):
         with suppress(PermissionError):
             return operation(*arguments)
-        time.sleep(0.001 * 2**attempt)
+        time.sleep(0.002)
     return operation(*arguments)
 
 
