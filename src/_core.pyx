@@ -28,7 +28,8 @@ from kernels.losses cimport (
     IDENTITY, N_LOSSES, SIGN, Loss, Outputs, Traits, find_errors, settle_log, traits_of,
 )
 from kernels.order cimport runs_per_stratum, shuffle_down, stratify
-from kernels.predict cimport choose_class, find_probabilities, score_blocks, score_rows
+from kernels.predict cimport choose_class, score_blocks, score_rows, screen_blocks
+from kernels.probabilities cimport find_probabilities
 from kernels.products cimport Table, count_fetches
 from kernels.publish cimport predicting_weight, publish_bias, publish_column, publish_weights
 from kernels.rows cimport (
@@ -38,7 +39,7 @@ from kernels.rows cimport (
 from kernels.scaling cimport (
     KEEP_FUNCTION, KEEP_ON_SWITCH, KEEP_STANDARDIZED, Keep, Scaling, observe_rows, rescale_column,
 )
-from kernels.shims cimport Doubles, Unshared, cpu_level
+from kernels.shims cimport Doubles, Floats, Unshared, cpu_level
 from kernels.staging cimport BLOCK, PIECE, Block, Entry, Whitening
 from kernels.steps cimport pay_penalties, scheduled
 from kernels.team cimport SPACING, Team, give_up, meet
@@ -187,37 +188,31 @@ def publish(state, double[:, :] coef, double[::1] intercept):
 def score(rows, double[:, :] coef, double[::1] intercept, double[:, ::1] z, int16_t[::1] labels):
     cdef list owned = []
     cdef Weights w = bind_table(coef, intercept, rows.sparse)
-    cdef Table table = Table(w.stored, w.bias, w.n_outputs, w.n_columns, w.stride)
     cdef Reader X = bind_matrix(rows, w.n_columns)
     cdef int16_t* chosen = <int16_t*>bind_labels(labels, X.n_rows)
     cdef double* room = numbers(owned, 4 * BLOCK * (w.n_outputs + 3))
     cdef double* scores = NULL
-    cdef bint finite, in_blocks = X.column_stride or (not X.sparse and w.n_outputs > 1)
-    cdef Block block
-    make_room(&X, X.longest, owned)
+    cdef bint finite
     if chosen == NULL:
         require(z is not None and z.shape[0] == X.n_rows and z.shape[1] == w.n_outputs, "scores")
         scores = &z[0, 0]
-    if in_blocks:
-        make_block(&block, &X, &table, sizeof(double), False, owned)
+    if X.column_stride or (not X.sparse and w.n_outputs > 1):
+        return score_in_blocks(&X, &w, room, scores, chosen, owned)
+    make_room(&X, X.longest, owned)
     with nogil:
-        if in_blocks:
-            finite = score_blocks(&X, &block, &table, room, scores, chosen)
-        else:
-            finite = score_all(&X, &w, room, scores, chosen)
+        finite = score_all(&X, &w, room, scores, chosen)
     return finite
 
 
 def probabilities(loss, const double[:, ::1] z):
     cdef list owned = []
-    cdef Py_ssize_t i, n_outputs = z.shape[1]
-    result = np.empty((z.shape[0], max(n_outputs, 2)))
+    result = np.empty((z.shape[0], max(z.shape[1], 2)))
     cdef double[:, ::1] p = result
-    cdef double* room = numbers(owned, 3 * p.shape[1])
+    cdef double* room = <double*>scratch(owned, 3 * z.shape[1] * sizeof(Doubles))
     cdef Loss code = loss.code
-    with nogil:
-        for i in range(z.shape[0]):
-            row_probabilities(code, n_outputs, &z[i, 0], room, &p[i, 0])
+    if z.shape[0]:
+        with nogil:
+            all_probabilities(code, z.shape[0], z.shape[1], &z[0, 0], room, &p[0, 0])
     return result
 
 

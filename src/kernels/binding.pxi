@@ -203,7 +203,7 @@ cdef int bind_rule(Job* job, settings, Py_ssize_t n_outputs, list owned) except 
     cdef double margin = settings.margin
     job.outputs = Outputs(
         settings.loss.code, n_outputs, n_outputs == 1, 1,
-        margin, job.settings.automatic and margin > 0.0, job.z + 5 * room,
+        margin, job.settings.automatic and margin > 0.0, job.z + 5 * room, -300.0,
     )
     fill(job.outputs.unlogged, n_outputs, 1.0)
     require(n_outputs > 1 or not traits_of(job.outputs.loss).joint, "loss and outputs")
@@ -288,13 +288,12 @@ cdef int make_block(
     block.center, block.factor = center, factor
     if X.sparse:
         block.entries = <Entry*>scratch(owned, BLOCK * (X.longest + X.n_centred) * sizeof(Entry))
-        block.places = <int32_t*>scratch(owned, X.n_columns * sizeof(int32_t))
         block.held = numbers(owned, 1 + X.n_centred)
         for j in range(X.n_centred):
-            block.places[X.centred[j]], factor[X.centred[j]] = <int32_t>(1 + j), 0.0
+            factor[X.centred[j]] = -1.0 - j
     elif not X.column_stride:
         block.distance = BLOCK * min(1024 // row_bytes, 3)
-        if row_bytes > 2 * CACHE_LINE:
+        if row_bytes > 2 * CACHE_LINE or (table.n_outputs == 1 and X.n_columns > BLOCK):
             row_bytes = (row_bytes + CACHE_LINE - 2) // PIECE * PIECE + PIECE
             block.pace = BLOCK * row_bytes // count_fetches(table, learns) + 1
     return 0

@@ -3,6 +3,7 @@
 from kernels.entries cimport add_entries, score_entries
 from kernels.job cimport Job, stay_responsive, weight_of
 from kernels.lanes cimport Vector, get, put, splat, width
+from kernels.lone cimport score_lone_output
 from kernels.losses cimport Outputs, find_errors, traits_of
 from kernels.products cimport Span, Table, add_rows, add_scores
 from kernels.rows cimport prefetch_row_bounds
@@ -61,7 +62,7 @@ cdef inline void score_block(Job* job, Block* block, const Table* table, Vector*
             z[k * per_block + v] = splat(z[0], get(<Vector*>table.bias, k))
     if job.X.sparse:
         score_entries(&job.X, block, table, z)
-    else:
+    elif not (table.n_outputs == 1 and score_lone_output(&job.X, block, table, z)):
         stage_rows(&job.X, block, <Vector*>block.norms)
         add_scores(&job.X, block, table, Span(0, table.n_columns, 1), z)
 

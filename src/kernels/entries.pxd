@@ -36,14 +36,15 @@ cdef inline void list_stored(
     const Vector* w,
 ) noexcept nogil:
     cdef const double* factor = block.factor
-    cdef const int32_t* places = block.places
+    cdef double scale
     cdef double* held = block.held
     cdef Py_ssize_t p, j, start = 0, size = locate_row(X, block.rows[listing.row], &start)
     for p in range(start, start + size):
         j = stored_column(X, p)
+        scale = factor[j]
         if X.n_centred:
-            held[places[j]] = data[p]
-        list_entry(listing, table, w, j, data[p] * factor[j])
+            held[-<Py_ssize_t>min(scale, 0.0)], scale = data[p], max(scale, 0.0)
+        list_entry(listing, table, w, j, data[p] * scale)
     # Centring moves zeros too, so every row has these entries.
     for p in range(X.n_centred):
         j = X.centred[p]

@@ -111,15 +111,15 @@ cdef inline Vector exponent_offset(Vector like) noexcept nogil:
         return splat(like, 4503599627370496.0 + 1023.0)
 
 
-cdef inline Lanes exponential(Lanes x) noexcept nogil:
-    """exp(x), for x <= 0. Vectors stop far above 0, as denormal numbers are slow."""
+cdef inline Lanes exponential(Lanes x, double floor) noexcept nogil:
+    """exp(x), for x <= 0. Vectors stop at a floor, as denormal numbers are slow."""
     cdef Lanes power, rest, total
     cdef int term, n_terms = 5 if Lanes is Floats else 12
     cdef double factorial = 120.0 if Lanes is Floats else 479001600.0
     if Lanes is double:
         return exp(x)
     else:
-        x = larger(x, splat(x, -30.0 if Lanes is Floats else -300.0))
+        x = larger(x, splat(x, -30.0 if Lanes is Floats else floor))
         power = x * splat(x, 1.4426950408889634) + exponent_offset(x)
         rest = x - (power - exponent_offset(x)) * splat(x, 0.6931471805599453)
         total = splat(x, 1.0 / factorial)

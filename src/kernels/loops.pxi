@@ -192,7 +192,7 @@ cdef double current_penalty(const Job* job) noexcept nogil:
     return sum_penalty(&job.weights, &job.counters, job.settings.l1, job.settings.l2)
 
 
-cdef void row_probabilities(
-    Loss loss, Py_ssize_t n_outputs, const double* z, double* room, double* p
+cdef void all_probabilities(
+    Loss loss, Py_ssize_t n_rows, Py_ssize_t n_outputs, const double* z, double* room, double* p
 ) noexcept nogil:
-    find_probabilities(loss, n_outputs, z, room, p)
+    find_probabilities(loss, n_rows, n_outputs, z, <Doubles*>room, p)

@@ -37,6 +37,7 @@ cdef struct Outputs:
     bint tapered  # Within the margin, errors fade to zero and are not counted as mistakes.
     # For single rows, log loss that is not yet in the costs: one log serves a long product.
     double* unlogged
+    double floor  # Vectors take no exponential of less.
 
 
 cdef inline Traits traits_of(Loss loss) noexcept nogil:
@@ -195,7 +196,7 @@ cdef inline void sigmoid(
     for k in range(<int>out.count):
         target = if_class(out, label, k, one, -one)
         lead = target * z[k * out.stride]
-        tail = exponential(-larger(lead, -lead))
+        tail = exponential(-larger(lead, -lead), out.floor)
         errors[k * out.stride] = target * larger(
             tail, if_less(lead, zero, one, zero)
         ) / (one + tail)
@@ -210,7 +211,7 @@ cdef inline void softmax(
     cdef Lanes total = zero, own = top, share
     cdef int k
     for k in range(<int>out.count):
-        errors[k * out.stride] = exponential(z[k * out.stride] - top)
+        errors[k * out.stride] = exponential(z[k * out.stride] - top, out.floor)
         total += errors[k * out.stride]
         own = if_class(out, label, k, z[k * out.stride], own)
     share = one / total

@@ -1,4 +1,4 @@
-# Binding for the passes that work on weights of their own: automatic fits, and gradients.
+# Binding for the passes that work on weights of their own: automatic fits, gradients and scores.
 
 cdef float* as_floats(const double[::1] values, list owned) except NULL:
     cdef float* floats = <float*>scratch(owned, whole_blocks(values.shape[0]) * sizeof(float))
@@ -159,3 +159,30 @@ cdef int find_slope(
         for k in range(n_outputs):
             downhill[k, d] = job.gradient.bias[k]
     return 0
+
+
+cdef bint score_in_blocks(
+    Reader* X, const Weights* w, double* room, double* scores, int16_t* labels, list owned
+) except -1:
+    """Classes are first chosen in single precision, where that repays converting the weights."""
+    cdef Py_ssize_t k, j, n_outputs = w.n_outputs, d = w.n_columns
+    cdef bint screens = scores == NULL and n_outputs > 1 and X.n_rows >= 64 and 32 <= d <= 1 << 16
+    cdef Table table = Table(w.stored, w.bias, n_outputs, d, w.stride)
+    cdef float* floats = <float*>scratch(owned, screens * n_outputs * (d + 1) * sizeof(float))
+    cdef Table rough = Table(floats, floats + screens * n_outputs * d, n_outputs, d, d)
+    cdef const double* line
+    cdef double size = 0.0, bias_size = 0.0
+    cdef Block block
+    make_block(&block, X, &table, sizeof(double), False, owned)
+    with nogil:
+        if screens:
+            for k in range(n_outputs):
+                line, floats[n_outputs * d + k] = w.stored + k * w.stride, <float>w.bias[k]
+                for j in range(d):
+                    floats[k * d + j] = <float>line[j]
+                size = max(size, sqrt(quick_dot(line, line, d, NULL)))
+                bias_size = max(bias_size, fabs(w.bias[k]))
+            size = size if size < 1e30 else NAN  # Beyond single precision, all is in doubt.
+            screen_blocks(X, &block, &rough, <Floats*>room, size, bias_size, labels)
+            block.pace = 0
+        return score_blocks(X, &block, &table, room, scores, labels, screens)

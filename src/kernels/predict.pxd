@@ -1,22 +1,25 @@
-"""Scores, classes and probabilities from published weights.
+"""Scores and classes from published weights.
 
 Rows one by one and rows in blocks add their terms in the same order, so neither the layout of X
 nor its length changes a score.
 """
 
-from libc.math cimport fabs, isfinite, nextafter
+from libc.float cimport FLT_EPSILON
+from libc.math cimport INFINITY, isfinite, sqrt
 from libc.stdint cimport int16_t
 
-from kernels.lanes cimport if_less, larger, splat, width
+from kernels.lanes cimport Vector, get, if_less, larger, smaller, splat, width
 from kernels.lookahead cimport Lookahead
-from kernels.losses cimport Loss, Outputs, find_errors
 from kernels.products cimport Table
 from kernels.rows cimport Reader, Row, plan_lookahead, read_in_turn
-from kernels.shims cimport Doubles
+from kernels.shims cimport Doubles, Floats
 from kernels.staging cimport BLOCK, Block, all_finite, expect_rows, fetch_rest
-from kernels.strips cimport multiply_block
+from kernels.strips cimport estimate_block, multiply_block
 from kernels.vectors cimport first_highest
 from kernels.weights cimport Weights, multiply
+
+cdef enum:
+    IN_DOUBT = -1
 
 
 cdef inline int16_t choose_class(const double* z, Py_ssize_t n_outputs) noexcept nogil:
@@ -47,66 +50,87 @@ cdef inline bint score_rows(
     return finite
 
 
-cdef inline void choose_classes(const Doubles* z, Py_ssize_t n_outputs, Doubles* out
-                                ) noexcept nogil:
-    """`choose_class`, for the rows of a block."""
+cdef inline void choose_classes(
+    const Vector* z, Py_ssize_t n_outputs, Vector* chosen, Vector* leads
+) noexcept nogil:
+    """`choose_class` for the rows of a block, and how far each winner is ahead."""
     cdef Py_ssize_t k, v, per_block = BLOCK // width(z)
-    cdef Doubles top, zero = splat(z[0], 0.0)
+    cdef Vector top, second, score, zero = splat(z[0], 0.0)
     for v in range(per_block):
-        top = z[v]
-        out[v] = if_less(top, zero, zero, splat(top, n_outputs == 1))
+        top, second = z[v], splat(zero, -INFINITY)
+        chosen[v] = if_less(top, zero, zero, splat(top, n_outputs == 1))
         for k in range(1, n_outputs):
-            out[v] = if_less(top, z[k * per_block + v], splat(top, k), out[v])
-            top = larger(top, z[k * per_block + v])
+            score = z[k * per_block + v]
+            chosen[v] = if_less(top, score, splat(top, k), chosen[v])
+            top, second = larger(top, score), larger(second, smaller(top, score))
+        leads[v] = top - second
+
+
+cdef inline Py_ssize_t next_block(
+    const Reader* X, Block* block, Py_ssize_t start, const int16_t* screened
+) noexcept nogil:
+    """Take the next rows, or if they were `screened` those in doubt. Returns where to go on."""
+    cdef Py_ssize_t r, size = min(<Py_ssize_t>BLOCK, X.n_rows - start), stop = start + size
+    for r in range(BLOCK):
+        block.rows[r] = start + min(r, size - 1)
+        block.coming[r] = start + BLOCK + block.distance + r
+    if screened != NULL:
+        size, stop = 0, start
+        while size < BLOCK and stop < X.n_rows:
+            block.rows[size] = stop
+            size, stop = size + (screened[stop] == IN_DOUBT), stop + 1
+    block.size = size
+    expect_rows(X, block)
+    return stop
+
+
+cdef inline void screen_blocks(
+    Reader* X, Block* block, const Table* table, Floats* z, double size, double bias_size,
+    int16_t* labels,
+) noexcept nogil:
+    """Choose in single precision each class that its rounding cannot have changed.
+
+    No output's weights have a norm above `size`, so ‖x‖·size bounds the terms of every score.
+    """
+    cdef Floats* norms = <Floats*>block.norms
+    cdef Floats* leads = <Floats*>block.due
+    cdef Floats* chosen = <Floats*>block.labels
+    cdef double terms, rounding = 1.1 * (X.n_columns + 4) * FLT_EPSILON  # Of two scores.
+    cdef Py_ssize_t r, start = 0
+    while start < X.n_rows:
+        start = next_block(X, block, start, NULL)
+        estimate_block(X, block, table, z, norms)
+        fetch_rest(X, block)
+        choose_classes(z, table.n_outputs, chosen, leads)
+        for r in range(block.size):
+            # The small numbers cover underflow.
+            terms = sqrt(get(norms, r) + 1e-26) * (size + 1e-13) + bias_size
+            labels[block.rows[r]] = (
+                <int16_t>get(chosen, r) if terms < 1e30 and get(leads, r) > rounding * terms
+                else IN_DOUBT
+            )
 
 
 cdef inline bint score_blocks(
-    Reader* X, Block* block, const Table* table, double* z, double* scores, int16_t* labels
+    Reader* X, Block* block, const Table* table, double* z, double* scores, int16_t* labels,
+    bint screened,
 ) noexcept nogil:
     """`score_rows`, for dense rows with many outputs or stored by column."""
+    cdef Doubles* chosen = <Doubles*>block.labels
     cdef Py_ssize_t r, k, start = 0
     cdef bint finite = True
     while start < X.n_rows:
-        block.size = min(<Py_ssize_t>BLOCK, X.n_rows - start)
-        for r in range(BLOCK):
-            block.rows[r] = start + min(r, block.size - 1)
-            block.coming[r] = start + BLOCK + block.distance + r
-        expect_rows(X, block)
-        multiply_block(X, block, table, z)
+        start = next_block(X, block, start, labels if screened else NULL)
+        if block.size == 0:
+            break
+        multiply_block(X, block, table, <Doubles*>z)
         fetch_rest(X, block)
         finite &= all_finite(<const Doubles*>z)
         if scores == NULL:
-            choose_classes(<const Doubles*>z, table.n_outputs, <Doubles*>block.labels)
+            choose_classes(<const Doubles*>z, table.n_outputs, chosen, <Doubles*>block.due)
         for r in range(block.size):
             if scores == NULL:
-                labels[start + r] = <int16_t>(<double*>block.labels)[r]
+                labels[block.rows[r]] = <int16_t>get(chosen, r)
             for k in range(table.n_outputs * (scores != NULL)):
-                scores[(start + r) * table.n_outputs + k] = z[k * BLOCK + r]
-        start += BLOCK
+                scores[block.rows[r] * table.n_outputs + k] = z[k * BLOCK + r]
     return finite
-
-
-cdef inline void find_probabilities(
-    Loss loss, Py_ssize_t n_outputs, const double* z, double* room, double* p
-) noexcept nogil:
-    """A row's activations over their sum. With no class as the target, errors are -activations."""
-    cdef Py_ssize_t k, chosen = choose_class(z, n_outputs), n = max(n_outputs, 2)
-    cdef double total = 0.0
-    # Far below zero an activation is exponential, so a shift changes no ratio and stops underflow.
-    cdef double shift = min(z[chosen] + 40.0, 0.0) if n_outputs > 1 else 0.0
-    cdef Outputs classes = Outputs(loss, n_outputs, 0, 1, 0.0, False, room + 2 * n)
-    for k in range(n_outputs):
-        room[k] = z[k] - shift if n_outputs > 1 else -fabs(z[0])
-        room[n + k], room[2 * n + k] = 0.0, 1.0
-    find_errors(&classes, <double>-1.0, <double>1.0, room, p, room + n)
-    if n_outputs == 1:
-        p[1 - chosen], p[chosen] = 0.0 - p[0], 1.0 + p[0]
-    else:
-        for k in range(n):
-            total -= p[k]
-        for k in range(n):
-            p[k] = (0.0 - p[k]) / total
-    # Saturation and rounding make ties, which must go to the class that is predicted.
-    for k in range(n):
-        if k != chosen and p[k] >= p[chosen] and (k < chosen or z[k % n_outputs] != z[chosen]):
-            p[k] = nextafter(p[chosen], 0.0)

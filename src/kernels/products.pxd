@@ -123,5 +123,5 @@ cdef inline Py_ssize_t count_fetches(const Table* table, bint learns) noexcept n
     """About how often the work on one block calls `fetch_coming`."""
     cdef Py_ssize_t n_tiles = (table.n_outputs + 7) // 8, d = table.n_columns
     return d // BLOCK + (
-        n_tiles + table.n_outputs * ((d + 79) // 128) if learns else 4 * n_tiles * (d // 128 + 1)
+        n_tiles + table.n_outputs * ((d + 79) // 128) if learns else n_tiles * (d // 128 + 1)
     )

@@ -70,13 +70,16 @@ cdef inline void observe_stored(
 ) noexcept nogil:
     """Add the values at these positions of a sparse X."""
     cdef double[RUN] room
+    cdef Py_ssize_t[RUN] columns
     cdef const double* x
     cdef Py_ssize_t p, n
     while start < stop:
         n = min(stop - start, <Py_ssize_t>RUN)
         x = as_doubles(X, start, n, NULL, room, NULL)
+        for p in range(n):  # Apart, so that many look-ups are under way at once.
+            columns[p] = stored_column(X, start + p)
         for p in range(n):
-            add_to_sums(c, stored_column(X, start + p), x + p, 1, weight)
+            add_to_sums(c, columns[p], x + p, 1, weight)
         start += n
 
 

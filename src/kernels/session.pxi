@@ -74,7 +74,7 @@ cdef class Session:
         self.job.scaling = bind_scaling(state.scaling, self.job.weights.n_columns)
         self.published, self.loss = self.job.weights, model.loss.code
         self.published.bias = numbers(self.owned, self.published.n_outputs)
-        self.room = numbers(self.owned, 5 * self.published.n_outputs + 16)
+        self.room = <double*>scratch(self.owned, (3 * len(state.bias) + 3) * sizeof(Doubles))
         self.classes, self.class_scalars = model.classes.values, list(model.classes.values)
         if state.columns is not None:
             self.owned.append(state.slots(state.n_columns))
@@ -251,14 +251,12 @@ cdef class Session:
         if wanted == SCORES:
             memcpy(out, z, n * n_outputs * sizeof(double))
             return result if ndim else result[()]
+        if wanted == PROBABILITIES:
+            all_probabilities(self.loss, n, n_outputs, z, self.room, out)
+            return result
         for i in range(n):
-            if wanted == LABELS:
-                (<cnp.npy_intp*>out)[i] = choose_class(z + i * n_outputs, n_outputs)
-            else:
-                row_probabilities(
-                    self.loss, n_outputs, z + i * n_outputs, self.room, out + i * shape[1]
-                )
-        return self.classes[result] if wanted == LABELS else result
+            (<cnp.npy_intp*>out)[i] = choose_class(z + i * n_outputs, n_outputs)
+        return self.classes[result]
 
     cdef bint score(self, Reader* X, double* z) except -1:
         cdef Weights* w = &self.job.weights

@@ -40,15 +40,14 @@ cdef struct Block:
     # Sparse rows, and where each ends.
     Entry* entries
     Py_ssize_t[BLOCK + 1] ends
-    # A row's values in centred columns are held back, each at its place. The rest share place 0.
-    int32_t* places
-    double* held
+    double* held  # From place 1 on, a sparse row's values in the centred columns.
     # Dense rows, twice: row by row with `padded` numbers each, and column by column. Sparse rows
     # keep their scores and errors here, in the same two ways.
     void* by_row
     void* by_column
     Py_ssize_t padded
-    # Each padded to that length, the factor with zeros. So are a sparse row's centred columns.
+    # Each padded to that length, the factor with zeros. For sparse rows, a centred column has
+    # minus its place in `held` for a factor, so that each value takes one look-up.
     const double* center
     const double* factor
     Whitening whitening
@@ -139,6 +138,8 @@ cdef inline void copy_rows(
     cdef (const Number*)[BLOCK] x
     cdef Vector[BLOCK] square
     cdef Vector total
+    cdef const double* center = block.center
+    cdef const double* factor = block.factor
     for r in range(BLOCK):
         check_index(block.rows[r] * X.n_columns + block.padded - 1, X.n_rows * X.n_columns)
         x[r] = data + block.rows[r] * X.n_columns
@@ -146,8 +147,7 @@ cdef inline void copy_rows(
         total, j = splat(norms[0], 0.0), 0
         while j < X.n_columns:
             for i in range(n):
-                square[i] = standardize(total, x[v * n + i] + j, block.center + j, block.factor + j)
-            for i in range(n):
+                square[i] = standardize(total, x[v * n + i] + j, center + j, factor + j)
                 by_row[(v * n + i) * per_row + j // n] = square[i]
             total = put_square(X, block, square, v, j, total)
             j += n
@@ -223,13 +223,18 @@ cdef inline bint all_finite(const Vector* values) noexcept nogil:
     return not any_lane(zero)
 
 
-cdef inline void stage_rows(Reader* X, Block* block, Vector* norms) noexcept nogil:
-    """Fill both copies of a dense block. A norm is not finite if its row is not."""
-    cdef Vector* by_row = <Vector*>block.by_row
+cdef inline bint has_padding(const Reader* X, const Block* block) noexcept nogil:
+    """Can each row be read on to a whole number of vectors?"""
     cdef Py_ssize_t r, last = 0
     for r in range(BLOCK):
         last = max(last, block.rows[r])
-    cdef bint quick = last * X.n_columns + block.padded <= X.n_rows * X.n_columns
+    return last * X.n_columns + block.padded <= X.n_rows * X.n_columns
+
+
+cdef inline void stage_rows(Reader* X, Block* block, Vector* norms) noexcept nogil:
+    """Fill both copies of a dense block. A norm is not finite if its row is not."""
+    cdef Vector* by_row = <Vector*>block.by_row
+    cdef bint quick = has_padding(X, block)
     while True:
         if not quick:
             copy_rows_carefully(X, block, by_row)

@@ -51,7 +51,7 @@ class Predictor:
         return chosen
 
     def _pieces(self, rows: Rows) -> list[slice]:
-        return rows.pieces(1 + len(self.intercept) // 4)
+        return rows.pieces(1 + len(self.intercept) // (4 if rows.sparse else 32))
 
     def _score(self, rows: Rows, part: slice, z: Floats | None, codes: Codes | None) -> None:
         piece = replace(rows[part], slots=self.slots) if rows.sparse else rows[part]
