@@ -6,9 +6,11 @@ from kernels.lanes cimport Vector, get, put, splat, width
 from kernels.lone cimport score_lone_output
 from kernels.losses cimport Outputs, find_errors, traits_of
 from kernels.products cimport Span, Table, add_rows, add_scores
-from kernels.rows cimport prefetch_row_bounds
+from kernels.rows cimport Reader, prefetch_row_bounds
 from kernels.shims cimport prefetch
-from kernels.staging cimport BLOCK, Block, all_finite, expect_rows, fetch_rest, stage_rows
+from kernels.staging cimport (
+    BLOCK, STRIP, Block, all_finite, expect_rows, fetch_rest, has_padding, stage_rows,
+)
 
 
 cdef inline Py_ssize_t row_at(const Job* job, Py_ssize_t position) noexcept nogil:
@@ -54,17 +56,40 @@ cdef inline Py_ssize_t take_rows(
     return position
 
 
+cdef inline void score_dense(
+    Reader* X, Block* block, const Table* table, bint quick, Vector* z
+) noexcept nogil:
+    cdef Py_ssize_t size, first = 0, d = table.n_columns
+    cdef Table strip = table[0]
+    cdef bint plain = quick and not block.whitening.size
+    if plain and table.n_outputs == 1 and d > BLOCK:
+        score_lone_output(X, block, table, z)
+        return
+    while first < d:
+        size = min(d - first, <Py_ssize_t>STRIP) if plain else d
+        stage_rows(X, block, first, size, quick, <Vector*>block.norms)
+        strip.weights = <Vector*>table.weights + first // width(z)
+        add_scores(X, block, &strip, Span(0, size, 1), z)
+        first += size
+
+
 cdef inline void score_block(Job* job, Block* block, const Table* table, Vector* z) noexcept nogil:
-    """NaN or infinity in a row shows in each of its scores."""
+    """Stage the rows, and find their norms and scores. NaN or infinity shows in each score."""
+    cdef Vector* norms = <Vector*>block.norms
     cdef Py_ssize_t k, v, per_block = BLOCK // width(z)
-    for k in range(table.n_outputs):
+    cdef bint quick = not job.X.sparse and has_padding(&job.X, block)
+    while True:
         for v in range(per_block):
-            z[k * per_block + v] = splat(z[0], get(<Vector*>table.bias, k))
-    if job.X.sparse:
-        score_entries(&job.X, block, table, z)
-    elif not (table.n_outputs == 1 and score_lone_output(&job.X, block, table, z)):
-        stage_rows(&job.X, block, <Vector*>block.norms)
-        add_scores(&job.X, block, table, Span(0, table.n_columns, 1), z)
+            norms[v] = splat(z[0], 0.0)
+            for k in range(table.n_outputs):
+                z[k * per_block + v] = splat(z[0], get(<Vector*>table.bias, k))
+        if job.X.sparse:
+            score_entries(&job.X, block, table, z)
+        else:
+            score_dense(&job.X, block, table, quick, z)
+        if not quick or all_finite(norms):
+            return
+        quick = False
 
 
 cdef inline void find_block_errors(const Job* job, Block* block, Vector* errors) noexcept nogil:

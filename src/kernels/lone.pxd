@@ -6,7 +6,7 @@ from kernels.lanes cimport Vector, splat, transpose, width
 from kernels.products cimport Table
 from kernels.rows cimport FLOAT32, FLOAT64, UINT8, Number, Reader
 from kernels.shims cimport prefetch
-from kernels.staging cimport BLOCK, Block, all_finite, has_padding, standardize
+from kernels.staging cimport BLOCK, Block, standardize
 
 
 cdef inline void multiply_rows(
@@ -53,16 +53,12 @@ cdef inline void add_partial_sums(const Vector* sums, Vector* totals) noexcept n
                 totals[v] += square[i]
 
 
-cdef inline bint score_lone_output(
+cdef inline void score_lone_output(
     const Reader* X, Block* block, const Table* table, Vector* z
 ) noexcept nogil:
-    """Stage the rows, find their norms, and add to z. False if `stage_rows` must do it."""
+    """Stage the rows, and add to their norms and to z."""
     cdef const Vector* w = <const Vector*>table.weights
     cdef Vector* sums = <Vector*>block.by_column
-    cdef Vector* norms = <Vector*>block.norms
-    cdef Py_ssize_t v, per_block = BLOCK // width(z)
-    if X.n_columns <= BLOCK or block.whitening.size or not has_padding(X, block):
-        return False
     if X.kind == FLOAT64:
         multiply_rows(X, block, <const double*>X.data, w, sums)
     elif X.kind == FLOAT32:
@@ -71,10 +67,5 @@ cdef inline bint score_lone_output(
         multiply_rows(X, block, <const uint8_t*>X.data, w, sums)
     else:
         multiply_rows(X, block, <const int64_t*>X.data, w, sums)
-    for v in range(per_block):
-        norms[v] = splat(z[0], 0.0)
-    add_partial_sums(sums + BLOCK * per_block, norms)
-    if not all_finite(norms):
-        return False
     add_partial_sums(sums, z)
-    return True
+    add_partial_sums(sums + BLOCK * (BLOCK // width(z)), <Vector*>block.norms)

@@ -33,7 +33,7 @@ cdef inline void find_probabilities(
     Loss loss, Py_ssize_t n_rows, Py_ssize_t n_outputs, const double* z, Doubles* room, double* p
 ) noexcept nogil:
     """`room` is for three vectors an output."""
-    cdef Py_ssize_t size, r, k, chosen, n_classes = max(n_outputs, 2), n = width(room)
+    cdef Py_ssize_t size, r, k, chosen, n_highest, n_classes = max(n_outputs, 2), n = width(room)
     cdef Doubles* found = room + n_outputs
     while n_rows:
         size = min(n_rows, n)
@@ -49,9 +49,11 @@ cdef inline void find_probabilities(
             if n_outputs == 1:
                 p[1 - chosen], p[chosen] = get(found, r), 1.0 - get(found, r)
             # Saturation and rounding make ties, which must go to the class that is predicted.
+            n_highest = 0
             for k in range(n_classes):
-                if (p[k] >= p[chosen]) & (k != chosen):
-                    if k < chosen or z[k % n_outputs] != z[chosen % n_outputs]:
-                        p[k] = nextafter(p[chosen], 0.0)
+                n_highest += p[k] >= p[chosen]
+            for k in range(n_classes if n_highest > 1 else 0):
+                if p[k] >= p[chosen] and (k < chosen or z[k % n_outputs] != z[chosen % n_outputs]):
+                    p[k] = nextafter(p[chosen], 0.0)
             z, p = z + n_outputs, p + n_classes
         n_rows -= size

@@ -2,7 +2,7 @@
 
 from kernels.lanes cimport Vector, get, splat, width
 from kernels.rows cimport Reader
-from kernels.staging cimport BLOCK, Block, fetch_coming
+from kernels.staging cimport BLOCK, STRIP, Block, fetch_coming
 
 cdef enum:
     SUMS = 8  # The sums that stay in registers. AVX-512 has room for twice as many.
@@ -121,7 +121,6 @@ cdef inline void add_rows(
 
 cdef inline Py_ssize_t count_fetches(const Table* table, bint learns) noexcept nogil:
     """About how often the work on one block calls `fetch_coming`."""
-    cdef Py_ssize_t n_tiles = (table.n_outputs + 7) // 8, d = table.n_columns
-    return d // BLOCK + (
-        n_tiles + table.n_outputs * ((d + 79) // 128) if learns else n_tiles * (d // 128 + 1)
-    )
+    cdef Py_ssize_t d = table.n_columns
+    cdef Py_ssize_t n_tiles = (table.n_outputs + 7) // 8 * ((d + STRIP - 1) // STRIP)
+    return d // BLOCK + n_tiles + learns * table.n_outputs * ((d + 79) // 128)

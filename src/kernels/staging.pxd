@@ -10,6 +10,7 @@ from kernels.vectors cimport axpy, clamp, fill
 
 cdef enum:
     BLOCK = 16
+    STRIP = 128  # Columns that stay in the nearest cache between staging and scoring.
     PIECE = 256  # The bytes of a coming row that are fetched together.
 
 cdef struct Whitening:
@@ -130,22 +131,23 @@ cdef inline Vector put_square(
 
 
 cdef inline void copy_rows(
-    const Reader* X, Block* block, const Number* data, Vector* norms
+    const Reader* X, Block* block, const Number* data, Py_ssize_t first, Py_ssize_t n_columns,
+    Vector* norms,
 ) noexcept nogil:
     """The padding is read from the next row, and multiplied by zero."""
-    cdef Vector* by_row = <Vector*>block.by_row
     cdef Py_ssize_t i, j, r, v, n = width(norms), per_row = block.padded // n
+    cdef Vector* by_row = <Vector*>block.by_row + first // n
+    cdef const double* center = block.center + first
+    cdef const double* factor = block.factor + first
     cdef (const Number*)[BLOCK] x
     cdef Vector[BLOCK] square
     cdef Vector total
-    cdef const double* center = block.center
-    cdef const double* factor = block.factor
     for r in range(BLOCK):
         check_index(block.rows[r] * X.n_columns + block.padded - 1, X.n_rows * X.n_columns)
-        x[r] = data + block.rows[r] * X.n_columns
+        x[r] = data + block.rows[r] * X.n_columns + first
     for v in range(BLOCK // n):
-        total, j = splat(norms[0], 0.0), 0
-        while j < X.n_columns:
+        total, j = norms[v], 0
+        while j < n_columns:
             for i in range(n):
                 square[i] = standardize(total, x[v * n + i] + j, center + j, factor + j)
                 by_row[(v * n + i) * per_row + j // n] = square[i]
@@ -231,23 +233,22 @@ cdef inline bint has_padding(const Reader* X, const Block* block) noexcept nogil
     return last * X.n_columns + block.padded <= X.n_rows * X.n_columns
 
 
-cdef inline void stage_rows(Reader* X, Block* block, Vector* norms) noexcept nogil:
-    """Fill both copies of a dense block. A norm is not finite if its row is not."""
-    cdef Vector* by_row = <Vector*>block.by_row
-    cdef bint quick = has_padding(X, block)
-    while True:
-        if not quick:
-            copy_rows_carefully(X, block, by_row)
-        elif X.kind == FLOAT64:
-            copy_rows(X, block, <const double*>X.data, norms)
-        elif X.kind == FLOAT32:
-            copy_rows(X, block, <const float*>X.data, norms)
-        elif X.kind == UINT8:
-            copy_rows(X, block, <const uint8_t*>X.data, norms)
-        else:
-            copy_rows(X, block, <const int64_t*>X.data, norms)
-        if not quick or block.whitening.size:
-            transpose_rows(X, block, X.n_columns, norms)
-        if not quick or all_finite(norms):
-            return
-        quick = False
+cdef inline void stage_rows(
+    Reader* X, Block* block, Py_ssize_t first, Py_ssize_t n_columns, bint quick, Vector* norms
+) noexcept nogil:
+    """Fill both copies of these columns, and add to the norms. `by_column` starts at `first`.
+
+    Only a quick block without whitening can be staged a part at a time.
+    """
+    if not quick:
+        copy_rows_carefully(X, block, <Vector*>block.by_row)
+    elif X.kind == FLOAT64:
+        copy_rows(X, block, <const double*>X.data, first, n_columns, norms)
+    elif X.kind == FLOAT32:
+        copy_rows(X, block, <const float*>X.data, first, n_columns, norms)
+    elif X.kind == UINT8:
+        copy_rows(X, block, <const uint8_t*>X.data, first, n_columns, norms)
+    else:
+        copy_rows(X, block, <const int64_t*>X.data, first, n_columns, norms)
+    if not quick or block.whitening.size:
+        transpose_rows(X, block, X.n_columns, norms)

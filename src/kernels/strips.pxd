@@ -2,16 +2,15 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from kernels.lanes cimport Vector, put, splat, transpose, width
+from kernels.lanes cimport Vector, get, put, splat, transpose, width
 from kernels.products cimport Span, Table, add_scores
 from kernels.rows cimport FLOAT32, FLOAT64, UINT8, Number, Reader
 from kernels.shims cimport Doubles, Floats, prefetch
-from kernels.staging cimport BLOCK, Block, fetch_coming
+from kernels.staging cimport BLOCK, STRIP, Block, fetch_coming
 from kernels.vectors cimport STRIDE, fill
 
 cdef enum:
-    STRIP = 128
-    TILE = 8  # Outputs whose weights in a strip stay in that cache too.
+    TILE = 8  # Outputs whose weights in a strip stay in the cache too.
 
 
 cdef inline Vector convert(Vector like, const Number* x) noexcept nogil:
@@ -45,8 +44,8 @@ cdef inline void copy_strip(
         if j % BLOCK == 0:
             fetch_coming(X, block)
     while j < n_columns and X.column_stride and block.size == BLOCK == 1 + x[BLOCK - 1] - x[0]:
-        prefetch(x[0] + j * step + 4 * BLOCK)
-        prefetch(x[0] + j * step + 4 * BLOCK + BLOCK // 2)
+        prefetch(x[0] + j * step + 2 * BLOCK)
+        prefetch(x[0] + j * step + 2 * BLOCK + BLOCK // 2)
         for v in range(BLOCK // n):
             target[j * (BLOCK // n) + v] = convert(target[0], x[0] + j * step + v * n)
         j += 1
@@ -62,7 +61,8 @@ cdef inline void add_strip(
     """Column j goes to sum j % n_sums. Each sum has a line per output."""
     cdef Vector* strip = <Vector*>block.by_column
     cdef Table tile = table[0]
-    cdef Py_ssize_t q, k = 0, n = width(sums)
+    cdef Vector weight
+    cdef Py_ssize_t j, q, k = 0, n = width(sums)
     if X.kind == FLOAT64:
         copy_strip(X, block, <const double*>X.data, first, n_columns, strip)
     elif X.kind == FLOAT32:
@@ -71,6 +71,12 @@ cdef inline void add_strip(
         copy_strip(X, block, <const uint8_t*>X.data, first, n_columns, strip)
     else:
         copy_strip(X, block, <const int64_t*>X.data, first, n_columns, strip)
+    if table.n_outputs == 1:  # Its sixteen sums are too short for a loop each.
+        for j in range(n_columns):
+            weight = splat(sums[0], get(<Vector*>table.weights, first + j))
+            for q in range(BLOCK // n):
+                sums[(j & (n_sums - 1)) * (BLOCK // n) + q] += weight * strip[j * (BLOCK // n) + q]
+        return
     while k < table.n_outputs:
         tile.weights = <char*>table.weights + (k * table.stride + first) * (sizeof(Vector) // n)
         tile.n_outputs = min(table.n_outputs - k, <Py_ssize_t>TILE)

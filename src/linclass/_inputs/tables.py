@@ -50,7 +50,7 @@ class Table:
                 "or pass a Dask frame to linclass.dask."
             )
         self._native, self._is_pandas = X, hasattr(type(X), "iloc")
-        self._labels = X.columns.tolist() if self._is_pandas else _labels_of(X)
+        self._labels = X.columns.to_numpy(object).tolist() if self._is_pandas else _labels_of(X)
         self.names = names_of(self._labels)
         self.shape = (len(X), len(self._labels))
 
