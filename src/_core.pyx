@@ -14,42 +14,35 @@ from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 from numpy.random cimport bitgen_t
 
-from kernels.batches cimport (
-    Batch, gather_gradient, learn_batches, norm_along_gradient, spend_gradient,
-)
+from kernels.batches cimport Batch, gather_gradient, learn_batches
 from kernels.blocks cimport sum_gradient
 from kernels.counters cimport Counters
 from kernels.curvature cimport GROUP, Sketch, sum_diagonal, sum_products
 from kernels.descent cimport Descent, descend, own_part
-from kernels.epoch cimport learn_each_row, step_along_row
-from kernels.job cimport Job, Settings, visit, weight_of
+from kernels.epoch cimport learn_each_row
+from kernels.job cimport Job, Settings, weight_of
 from kernels.lookahead cimport CACHE_LINE, Lookahead
-from kernels.losses cimport (
-    IDENTITY, N_LOSSES, SIGN, Loss, Outputs, Traits, find_errors, settle_log, traits_of,
-)
+from kernels.losses cimport IDENTITY, N_LOSSES, SIGN, Loss, Outputs, settle_log, traits_of
 from kernels.order cimport runs_per_stratum, shuffle_down, stratify
 from kernels.predict cimport choose_class, score_blocks, score_rows, screen_blocks
 from kernels.probabilities cimport find_probabilities
 from kernels.products cimport Table, count_fetches
-from kernels.publish cimport predicting_weight, publish_bias, publish_column, publish_weights
+from kernels.publish cimport publish_bias, publish_column, publish_weights
 from kernels.rows cimport (
     FLOAT32, FLOAT64, INT64, UINT8, Reader, Row, at_most, column_of, index_at, plan_lookahead,
     read_in_turn, read_row, stored_column,
 )
 from kernels.scaling cimport (
-    KEEP_FUNCTION, KEEP_ON_SWITCH, KEEP_STANDARDIZED, Keep, Scaling, observe_rows, rescale_column,
+    KEEP_FUNCTION, KEEP_ON_SWITCH, KEEP_STANDARDIZED, Keep, Scaling, observe_rows, read_through,
+    rescale_column,
 )
 from kernels.shims cimport Doubles, Floats, Unshared, cpu_level
 from kernels.staging cimport BLOCK, PIECE, Block, Entry, Whitening
-from kernels.steps cimport pay_penalties, scheduled
 from kernels.team cimport SPACING, Team, give_up, meet
-from kernels.vectors cimport axpy, clamp, fill, quick_dot
-from kernels.weights cimport (
-    Weights, count_in_average, fold_average, fold_scale, line_count, line_length, line_start,
-    multiply, must_fold, net_input, place,
-)
+from kernels.tracking cimport track
+from kernels.vectors cimport axpy, fill, quick_dot
+from kernels.weights cimport Weights, line_count, line_length, line_start, multiply, place
 from kernels.weights cimport penalty as penalty_of
-from kernels.windows cimport follow_row, shorten_windows
 
 import numpy as np
 
@@ -60,7 +53,6 @@ cnp.import_array()
 
 include "kernels/binding.pxi"
 include "kernels/loops.pxi"
-include "kernels/tracking.pxi"
 include "kernels/stream.pxi"
 include "kernels/records.pxi"
 include "kernels/arguments.pxi"

@@ -309,6 +309,7 @@ class TestOwnPenalty:
         assert_close(stored.w_, dense.w_, 1e-6)
 
 
+@pytest.mark.native
 @each_batch_learner
 @pytest.mark.parametrize("shape", [(200_000, 20, 2), (100_000, 40, 3), (3000, 3000, 2)], ids=str)
 def test_memory_is_much_less_than_that_of_the_data(learner, shape):

@@ -129,12 +129,6 @@ cdef Scaling bind_scaling(scaling, Py_ssize_t n_columns) except *:
     return c
 
 
-cdef void read_through(Reader* X, const Scaling* scaling) noexcept nogil:
-    X.center, X.factor = scaling.center, scaling.factor
-    if X.sparse and scaling.factor != NULL:
-        X.centred, X.n_centred = scaling.listed + 1, scaling.listed[0]
-
-
 cdef Weights bind_table(double[:, :] table, double[::1] bias, bint by_column) except *:
     cdef Weights w
     memset(&w, 0, sizeof(w))
@@ -191,7 +185,7 @@ cdef int call_pulse() except -1 nogil:
 
 cdef int bind_rule(Job* job, settings, Py_ssize_t n_outputs, list owned) except -1:
     """Start a job with these settings."""
-    cdef Py_ssize_t room = whole_blocks(n_outputs)
+    cdef Py_ssize_t room = whole_blocks(n_outputs + 3)
     memset(job, 0, sizeof(Job))
     job.settings = Settings(
         settings.automatic, settings.fit_intercept,

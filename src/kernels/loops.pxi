@@ -7,13 +7,16 @@ cdef enum Dense:
     DENSE
 cdef enum Sparse:
     SPARSE
+cdef enum AnyStorage:
+    ANY_STORAGE
 ctypedef fused Storage:
     Dense
     Sparse
+    AnyStorage
 
 cdef enum OneOutput:
     ONE_OUTPUT
-cdef enum ManyOutputs:
+cdef enum ManyOutputs:  # Or any number.
     MANY_OUTPUTS
 ctypedef fused Width:
     OneOutput
@@ -23,6 +26,8 @@ cdef enum LearnRows:
     LEARN_ROWS
 cdef enum LearnBatches:
     LEARN_BATCHES
+cdef enum Track:
+    TRACK
 cdef enum SumGradient:
     SUM_GRADIENT
 # LearnRows with no options, for any loss and for the textbook's own two. A short row is so little
@@ -36,6 +41,7 @@ cdef enum PlainAdaline:
 ctypedef fused Task:
     LearnRows
     LearnBatches
+    Track
     SumGradient
     PlainRows
     PlainPerceptron
@@ -45,7 +51,7 @@ ctypedef fused Task:
 cdef bint is_plain(const Job* job) noexcept nogil:
     return (
         job.settings.l1 == job.settings.l2 == job.settings.power == job.counters.threshold == 0.0
-        and job.counters.scale == job.counters.slowdown == 1.0 and not job.settings.automatic
+        and job.counters.scale == job.counters.slowdown == 1.0
         and job.row_weights == NULL and job.weights.sum_offset == NULL and job.X.factor == NULL
     )
 
@@ -54,12 +60,14 @@ cdef int run_loop(Job* shared, Task task, Storage storage, Width width) except -
     # The job is copied, and a lone output moved into locals, so that they can live in registers.
     cdef Job job = shared[0]
     cdef double z = 0.0, error = 0.0, cost = 0.0, unlogged = 1.0, bias = job.weights.bias[0]
+    cdef double[16] spare  # As `job.spare`, for one output.
     cdef Lookahead ahead
     cdef Batch everything
     cdef Py_ssize_t k
 
     # These assignments change nothing, except what the compiler knows.
-    job.X.sparse = job.weights.by_column = Storage is Sparse
+    if Storage is not AnyStorage:
+        job.X.sparse = job.weights.by_column = Storage is Sparse
     job.outputs.stride = 1
     if Task is PlainRows or Task is PlainPerceptron or Task is PlainAdaline:
         job.settings.l1 = job.settings.l2 = job.settings.power = job.counters.threshold = 0.0
@@ -68,17 +76,22 @@ cdef int run_loop(Job* shared, Task task, Storage storage, Width width) except -
         job.weights.sum_offset, job.X.factor, job.X.n_centred = NULL, NULL, 0
     if Task is PlainPerceptron or Task is PlainAdaline:
         job.outputs.loss = SIGN if Task is PlainPerceptron else IDENTITY
-    job.weights.ignores_ties = traits_of(job.outputs.loss).smooth
+    job.weights.ignores_ties = Task is Track or traits_of(job.outputs.loss).smooth
     if Width is OneOutput:
         if traits_of(job.outputs.loss).joint:
             return 0  # Joint losses have many outputs, and would keep these out of the registers.
         job.outputs.count = job.weights.n_outputs = job.weights.stride = 1
         job.z, job.errors, job.weights.bias = &z, &error, &bias
         job.costs, job.outputs.unlogged, job.mistaken = &cost, &unlogged, NULL
+        job.spare = spare
 
     plan_lookahead(&job.X, &ahead, job.outputs.count, job.weights.ignores_ties)
     if Task is LearnBatches:
         learn_batches(&job)
+    elif Task is Track:
+        if Width is OneOutput:
+            job.batch_size = 1
+        track(&job)
     elif Task is SumGradient:
         everything.start, everything.stop = 0, job.length
         gather_gradient(&job, &everything, False)
@@ -104,6 +117,11 @@ cdef int run_task(Job* job, Task task) except -1 nogil:
 
 
 cdef int learn(Job* job) except -1 nogil:
+    if job.settings.automatic:
+        # Each copy takes seconds to compile, so only the quickest case gets its own.
+        if job.batch_size == 1 and job.outputs.count == 1 and not job.X.sparse:
+            return run_loop(job, TRACK, DENSE, ONE_OUTPUT)
+        return run_loop(job, TRACK, ANY_STORAGE, MANY_OUTPUTS)
     if job.batch_size > 1:
         return run_task(job, LEARN_BATCHES)
     if not is_plain(job):

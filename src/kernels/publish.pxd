@@ -39,8 +39,11 @@ cdef inline void publish_column(
     cdef double averaging = averaging_factor(w, counters)
     cdef double factor = 1.0 if scaling.factor == NULL else scaling.factor[j]
     cdef Py_ssize_t k
-    for k in range(w.n_outputs):
+    # Two loops, or AVX-512 would make masked loads from a NULL average, which are very slow.
+    for k in range(w.n_outputs if averaging else 0):
         out[k] = predicting_weight(w, counters, averaging, place(w, k, j)) * factor
+    for k in range(0 if averaging else w.n_outputs):
+        out[k] = predicting_weight(w, counters, 0.0, place(w, k, j)) * factor
 
 
 cdef inline void publish_bias(

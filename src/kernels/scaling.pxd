@@ -41,6 +41,12 @@ cdef struct Scaling:
     double* strays
 
 
+cdef inline void read_through(Reader* X, const Scaling* scaling) noexcept nogil:
+    X.center, X.factor = scaling.center, scaling.factor
+    if X.sparse and scaling.factor != NULL:
+        X.centred, X.n_centred = scaling.listed + 1, scaling.listed[0]
+
+
 cdef inline void add_values(
     const double* x, Py_ssize_t n, double weight,
     Unshared count, Unshared pivot, Unshared total, Unshared squares,

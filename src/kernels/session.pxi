@@ -261,7 +261,8 @@ cdef class Session:
     cdef bint score(self, Reader* X, double* z) except -1:
         cdef Weights* w = &self.job.weights
         self.give_room(X, X.longest)
-        if not self.is_free():
+        # Past this, it is quicker to publish every weight than one for each value.
+        if not self.is_free() or (X.sparse and count_values(X) > 1024 + w.n_columns // 2):
             return False
         if not self.has_bias:
             publish_bias(w, self.counters, &self.job.scaling, self.published.bias)

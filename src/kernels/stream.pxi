@@ -115,9 +115,6 @@ cdef int take_step(Job* job, Stream* stream) except -1 nogil:
     if job.tally.finite:
         job.tally.penalty = recent_penalty(job, stream)
         fill(job.costs, job.outputs.count, 0.0)
-        if job.settings.automatic:
-            track(job)
-        else:
-            learn(job)
+        learn(job)
         job.tally.finite = job.tally.finite and ends_finite(job, stream)
     return 0

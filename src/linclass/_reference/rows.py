@@ -40,7 +40,7 @@ def read(rows: Rows, which: Array | slice, scaling: Scaling | None) -> tuple[Any
 def runs(rows: Rows, length: int, n_outputs: int = 1, copied: bool = True) -> list[slice]:
     """Few enough rows at a time to hold as a dense block, with their scores."""
     values = 1 << (10 if rows.sparse else 16 if copied else 19)
-    return pieces(length, min(values // (rows.size // max(len(rows), 1) + 8), 2**14 // n_outputs))
+    return pieces(length, min(values // (rows.size // max(len(rows), 1) + 8), 2**13 // n_outputs))
 
 
 def chunks(

@@ -1,4 +1,22 @@
-# The automatic steps of a stream: normalized, falling slowly, and averaged until the rows change.
+"""The automatic steps of a stream: normalized, falling slowly, and averaged until rows change."""
+
+from libc.math cimport isfinite, sqrt
+
+from kernels.batches cimport Batch, gather_gradient, norm_along_gradient, spend_gradient
+from kernels.counters cimport Counters
+from kernels.epoch cimport step_along_row
+from kernels.job cimport Job, visit, weight_of
+from kernels.losses cimport Outputs, Traits, find_errors, traits_of
+from kernels.predict cimport choose_class
+from kernels.publish cimport predicting_weight
+from kernels.rows cimport Row, column_of, read_row
+from kernels.scaling cimport read_through
+from kernels.steps cimport pay_penalties, scheduled
+from kernels.vectors cimport clamp, fill, quick_dot
+from kernels.weights cimport (
+    Weights, count_in_average, fold_average, fold_scale, multiply, must_fold, net_input, place,
+)
+from kernels.windows cimport follow_row, shorten_windows
 
 cdef enum:
     NORM_MEMORY = 256  # Rows.
@@ -70,7 +88,7 @@ cdef inline void watch_for_drift(Job* job, const Row* row, double label, double 
     Errors are the slope of the loss, so the trapezoid rule gives that gap with no logarithm.
     """
     cdef Counters* counters = &job.counters
-    cdef Py_ssize_t k, room = whole_blocks(job.outputs.count)
+    cdef Py_ssize_t k, room = job.outputs.count + 3
     cdef double* z = job.spare
     cdef double* errors = z + room
     cdef Outputs outputs = job.outputs
@@ -131,7 +149,9 @@ cdef inline bint end_step(Job* job, double rows, double share) noexcept nogil:
     return True
 
 
-cdef bint meet_row(Job* job, Py_ssize_t i, double full, Row* row, double* norm) noexcept nogil:
+cdef inline bint meet_row(
+    Job* job, Py_ssize_t i, double full, Row* row, double* norm
+) noexcept nogil:
     """Fit the scaling to the row, find its errors, and watch for drift. True if a step is due."""
     cdef Counters* counters = &job.counters
     cdef double label = job.labels[i], weight = weight_of(job, i)
@@ -166,72 +186,44 @@ cdef bint meet_row(Job* job, Py_ssize_t i, double full, Row* row, double* norm) 
     return due
 
 
-cdef int track_rows(Job* job) except -1 nogil:
-    cdef Py_ssize_t position, i
-    cdef double weight, full, eta, norm = 0.0
-    cdef bint due
-    cdef Row row
-    for position in range(job.length):
-        i = visit(job, position)
-        weight = weight_of(job, i)
-        if weight == 0.0:
-            continue
-        full = admit_weight(job, weight)
-        due, weight = meet_row(job, i, full, &row, &norm), min(weight, full)
-        eta = automatic_eta(job, full * norm, full, 1.0)
-        if not (job.tally.finite and pay_penalties(job, eta, 1.0)):
-            break
-        if due:
-            step_along_row(job, &row, eta * weight)
-        if not end_step(job, 1.0, weight / full):
-            job.tally.finite = False
-            break
-    return 0
-
-
-cdef int track_batches(Job* job) except -1 nogil:
+cdef inline int track(Job* job) except -1 nogil:
     """The scaling meets all the rows of a batch before their gradient is taken."""
     cdef Py_ssize_t position, i
     cdef double eta, full = 1.0, norm = 0.0
+    cdef bint due = False, by_row = job.batch_size == 1
     cdef Batch batch
     cdef Row row
     batch.stop = 0
     while batch.stop < job.length and job.tally.finite:
         batch.start, batch.stop = batch.stop, min(batch.stop + job.batch_size, job.length)
+        batch.rows = batch.weight = 0.0
         for position in range(batch.start, batch.stop):
             i = visit(job, position)
             if weight_of(job, i) != 0.0 and job.tally.finite:
                 full = admit_weight(job, weight_of(job, i))
-                meet_row(job, i, full, &row, &norm)
-        gather_uncounted(job, &batch)
-        if job.tally.finite and batch.rows:
-            eta = automatic_eta(job, norm_along_gradient(job, &batch), full, batch.rows)
-            if pay_penalties(job, eta, batch.rows):
-                spend_gradient(job, eta)
-                job.tally.finite = end_step(job, batch.rows, min(batch.weight / full, 1.0))
+                due = meet_row(job, i, full, &row, &norm)
+                batch.rows, batch.weight = 1.0, weight_of(job, i)
+        if not by_row:
+            gather_uncounted(job, &batch)
+        if not (job.tally.finite and batch.rows):
+            continue
+        norm = full * norm if by_row else norm_along_gradient(job, &batch)
+        eta = automatic_eta(job, norm, full, batch.rows)
+        if not pay_penalties(job, eta, batch.rows):
+            break
+        if not by_row:
+            spend_gradient(job, eta)
+        elif due:
+            step_along_row(job, &row, eta * min(batch.weight, full))
+        job.tally.finite = end_step(job, batch.rows, min(batch.weight / full, 1.0))
     return 0
 
 
-cdef int gather_uncounted(Job* job, Batch* batch) except -1 nogil:
+cdef inline int gather_uncounted(Job* job, Batch* batch) except -1 nogil:
     """`gather_gradient`, for rows whose costs are in the tally already."""
     cdef Job second = job[0]
-    second.costs, second.outputs.unlogged = job.spare, job.spare + whole_blocks(job.outputs.count)
+    second.costs, second.outputs.unlogged = job.spare, job.spare + job.outputs.count
     fill(second.outputs.unlogged, job.outputs.count, 1.0)
     gather_gradient(&second, batch, True)
     job.gradient, job.tally.finite = second.gradient, second.tally.finite
-    return 0
-
-
-cdef int track(Job* job) except -1 nogil:
-    cdef Lookahead ahead
-    cdef Py_ssize_t k
-    job.weights.ignores_ties = True
-    plan_lookahead(&job.X, &ahead, job.outputs.count, True)
-    if job.batch_size > 1:
-        track_batches(job)
-    else:
-        track_rows(job)
-    job.X.ahead = NULL
-    for k in range(job.outputs.count):
-        settle_log(&job.costs[k], &job.outputs.unlogged[k])
     return 0
