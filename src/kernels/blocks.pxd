@@ -119,7 +119,7 @@ cdef inline void add_block(Job* job, Block* block, const Table* table, const Vec
     cdef Vector* bias = <Vector*>table.bias
     cdef Py_ssize_t k
     if job.X.sparse:
-        add_entries(block, table, errors)
+        add_entries(block, table, errors, traits_of(job.outputs.loss).sparse)
     else:
         add_rows(&job.X, block, table, errors, traits_of(job.outputs.loss).sparse)
         fetch_rest(&job.X, block)

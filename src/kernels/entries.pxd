@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from kernels.lanes cimport Vector, get, put, splat, width
+from kernels.lanes cimport Vector, add_at, get, put, splat, width
 from kernels.products cimport Table
 from kernels.rows cimport (
     FLOAT32, FLOAT64, UINT8, Number, Reader, Row, column_of, locate_row, prefetch_row,
@@ -113,27 +113,29 @@ cdef inline void score_lines(
         z[v] += (<Vector*>block.by_column)[v]
 
 
-cdef inline void add_entries(Block* block, const Table* table, const Vector* errors
-                             ) noexcept nogil:
+cdef inline void add_entries(
+    Block* block, const Table* table, const Vector* errors, bint mostly_zero
+) noexcept nogil:
     """weights += errors @ rows"""
     cdef Vector* w = <Vector*>table.weights
     cdef Vector* by_row = <Vector*>block.by_row
     cdef Vector error
-    cdef Entry entry
+    cdef const Entry* entries = block.entries
     cdef Py_ssize_t r, p, k, v, n_vectors = table.stride // width(errors)
-    if table.n_outputs == 1:
+    if table.n_outputs == 1 and not mostly_zero:  # A loop per row would end in a misprediction.
         for p in range(block.ends[BLOCK]):
-            entry = block.entries[p]
-            put(w, entry.column, get(w, entry.column) + get(errors, entry.row) * entry.value)
+            add_at(w, entries[p].column, get(errors, entries[p].row) * entries[p].value)
         return
     for r in range(block.size):
         if get(<Vector*>block.due, r) == 0.0:
+            continue
+        if table.n_outputs == 1:
+            for p in range(block.ends[r], block.ends[r + 1]):
+                add_at(w, entries[p].column, get(errors, r) * entries[p].value)
             continue
         for k in range(table.n_outputs):
             put(by_row, k, get(errors, k * BLOCK + r))
         for v in range((table.n_outputs + width(errors) - 1) // width(errors)):
             error = by_row[v]
             for p in range(block.ends[r], block.ends[r + 1]):
-                w[block.entries[p].column * n_vectors + v] += (
-                    splat(error, block.entries[p].value) * error
-                )
+                w[entries[p].column * n_vectors + v] += splat(error, entries[p].value) * error

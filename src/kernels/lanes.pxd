@@ -84,6 +84,13 @@ cdef inline void put(Lanes* values, Py_ssize_t i, double value) noexcept nogil:
         (<double*>values)[i] = value
 
 
+cdef inline void add_at(Vector* values, Py_ssize_t i, double value) noexcept nogil:
+    if Vector is Floats:
+        (<float*>values)[i] += <float>value
+    else:
+        (<double*>values)[i] += value
+
+
 cdef inline bint any_lane(Lanes flags) noexcept nogil:
     """Is any other than +0? As whole words, which takes far fewer instructions than as numbers."""
     cdef uint64_t[8] words

@@ -23,14 +23,15 @@ cdef inline void add_if_near(
 
 
 cdef void count_near(
-    Reader X, const double* middle, const double* factor, double reach, double* lines
+    Reader X, Py_ssize_t step, const double* middle, const double* factor, double reach,
+    double* lines,
 ) noexcept nogil:
-    """A line each: the non-zeros within reach of the middle, the others, and the former's offset."""
+    """A line each: the non-zeros within reach of the middle, the others, and the former's sum."""
     cdef Py_ssize_t i, p, j, d = X.n_columns
     cdef Row row
     fill(lines, 3 * d, 0.0)
-    for i in range(X.n_rows):
-        row = read_row(&X, i)
+    for i in range((X.n_rows + step - 1) // step):
+        row = read_row(&X, i * step)
         if not row.sparse:
             add_if_near(row.values, middle, factor, d, reach, lines, lines + d, lines + 2 * d)
             continue
@@ -52,18 +53,22 @@ def clustered_columns(scaling, rows, Py_ssize_t fewest):
     cdef double* near = middle + d
     cdef double* far = near + d
     cdef double* total = far + d
+    cdef double count, most_far
     with nogil:
         # Far values lie over a deviation from the mean, so the rest show where a cluster is.
         if c.listed[0]:
-            count_near(X, c.center, c.factor, 1.0, near)
+            count_near(X, X.n_rows // 128 * 2 + 1, c.center, c.factor, 1.0, near)
         for j in range(d if c.listed[0] else 0):
             middle[j] = c.center[j] + total[j] / max(near[j], 1.0) if c.center[j] else 0.0
-        count_near(X, middle, c.factor, 0.42, near)
-    return [
-        j for j in range(d)
-        if near[j] + far[j] >= fewest
-        and 2.0 * far[j] <= (X.n_rows if c.center[j] else near[j] + far[j]) + 1.0
-    ]
+        count_near(X, 1, middle, c.factor, 0.42, near)
+    clustered = []
+    for j in range(d):
+        count = near[j] + far[j]
+        # A rare column has few values, so its majority must be more than chance would give.
+        most_far = X.n_rows + 1.0 if c.center[j] else count - 2.0 * sqrt(count)
+        if count >= fewest and 2.0 * far[j] <= most_far:
+            clustered.append(j)
+    return clustered
 
 
 cdef Py_ssize_t tame_rows(Reader X, const int32_t* columns, double[:, ::1] values) noexcept nogil:

@@ -12,8 +12,8 @@ from libc.math cimport fabs
 from kernels.counters cimport Counters
 from kernels.lookahead cimport Lookahead
 from kernels.rows cimport Row, column_of
-from kernels.shims cimport check_index
-from kernels.vectors cimport STRIDE, axpy, dot, dot_four, fill, quick_dot, soft
+from kernels.shims cimport Quad, check_index, load, plus, quad, store
+from kernels.vectors cimport STRIDE, axpy, dot, dot_four, fill, quick_dot, scaled, soft
 
 cdef struct Weights:
     # A line is contiguous: one output's weights for dense rows, one column's for sparse rows.
@@ -80,6 +80,25 @@ cdef inline double sparse_dot(const Weights* w, const double* table, const Row* 
     return total
 
 
+cdef inline void multiply_lines(
+    const Weights* w, const double* table, const Row* row, Py_ssize_t first, int n_quads,
+    double* out,
+) noexcept nogil:
+    """Some outputs of a sparse row, summed in registers. The last four may overlap the others."""
+    cdef Quad[4] sums
+    cdef Py_ssize_t[4] starts
+    cdef const double* line
+    cdef Py_ssize_t q, p
+    for q in range(n_quads):
+        sums[q], starts[q] = quad(0.0, 0.0, 0.0, 0.0), min(first + 4 * q, w.n_outputs - 4)
+    for p in range(row.size):
+        line = table + line_start(w, column_of(row, p))
+        for q in range(n_quads):
+            sums[q] = plus(sums[q], scaled(load(line + starts[q]), row.values[p]))
+    for q in range(n_quads):
+        store(out + starts[q], sums[q])
+
+
 cdef inline void multiply(
     const Weights* w, const double* table, double threshold, const Row* row, double* out
 ) noexcept nogil:
@@ -97,11 +116,19 @@ cdef inline void multiply(
     if w.n_outputs == 1 and threshold == 0.0:
         out[0] = sparse_dot(w, table, row)
         return
+    if w.n_outputs >= 4 and threshold == 0.0:
+        k = 0
+        while w.n_outputs - k > 8:
+            multiply_lines(w, table, row, k, 4, out)
+            k += 16
+        if k < w.n_outputs:
+            multiply_lines(w, table, row, k, 2, out)
+        return
     fill(out, w.n_outputs, 0.0)
     for p in range(row.size):
         line, x = table + line_start(w, column_of(row, p)), row.values[p]
         if threshold == 0.0:
-            axpy(out, line, w.n_outputs, x, NULL)
+            axpy(out, line, min(w.n_outputs, 3), x, NULL)
         else:
             for k in range(w.n_outputs):
                 out[k] += x * soft(line[k], threshold)

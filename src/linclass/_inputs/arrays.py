@@ -121,7 +121,7 @@ def for_kernel(array: Array, dtype: np.dtype[np.generic] | None = None) -> Array
         if array.ndim != 2 or array.size < 1 << 16:
             return array.astype(dtype, order="C")
         # In tiles, a transposition stays in the cache, and a long copy can be interrupted.
-        copy, width = np.empty(array.shape, dtype), min(array.shape[1], 32)
+        copy, width = np.empty(array.shape, dtype), min(array.shape[1], 128)
         for rows in pieces(len(array), (1 << 15) // width):
             for columns in pieces(array.shape[1], width if array.flags.f_contiguous else 1 << 14):
                 copy[rows, columns] = array[rows, columns]

@@ -60,7 +60,8 @@ class Table:
             return []
         import narwhals as nw
 
-        return [j for j, dtype in enumerate(self._dtypes) if dtype in (nw.Categorical, nw.Enum)]
+        kinds = {nw.Categorical, nw.Enum}
+        return [j for j, dtype in enumerate(self._dtypes) if type(dtype) in kinds]
 
     def numbers(
         self, positions: Sequence[int] | None = None, order: Literal["C", "F"] = "C"
