@@ -246,6 +246,13 @@ def stage_moments(examples, const double[::1] pivot, Py_ssize_t first_class, dou
             line[d + n_outputs] = root
 
 
+def aligned_zeros(Py_ssize_t n_lines, Py_ssize_t length, dtype="f8"):
+    cdef list owned = []
+    cdef cnp.dtype kind = np.dtype(dtype)
+    cdef char* start = <char*>scratch(owned, n_lines * length * kind.itemsize)
+    return np.ndarray((n_lines, length), kind, owned[0], start - <char*>cnp.PyArray_DATA(owned[0]))
+
+
 def twister_state(generator):
     if type(generator._bit_generator) is not np.random.MT19937:
         return None

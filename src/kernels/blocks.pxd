@@ -1,5 +1,7 @@
 """A pass over the rows in blocks, whose rows all take their errors from the same weights."""
 
+from libc.stdint cimport int32_t
+
 from kernels.entries cimport add_entries, score_entries
 from kernels.job cimport Job, stay_responsive, weight_of
 from kernels.lanes cimport Vector, get, put, splat, width
@@ -18,6 +20,17 @@ cdef inline Py_ssize_t row_at(const Job* job, Py_ssize_t position) noexcept nogi
     return position if job.order == NULL else job.order[position]
 
 
+cdef inline void list_rows(const Job* job, Py_ssize_t position, Py_ssize_t* rows) noexcept nogil:
+    """A block's worth from this position on, or from an earlier one where the rows run out."""
+    cdef const int32_t* order = job.order
+    cdef Py_ssize_t r
+    if job.length < BLOCK:
+        return
+    position = min(position, job.length - BLOCK)
+    for r in range(BLOCK):
+        rows[r] = position + r if order == NULL else order[position + r]
+
+
 cdef inline Py_ssize_t take_rows(
     Job* job, Block* block, Vector* weights, Py_ssize_t position, Py_ssize_t most
 ) except -1 nogil:
@@ -28,8 +41,7 @@ cdef inline Py_ssize_t take_rows(
     if job.rows_to_check < 0:
         stay_responsive(job)
     if job.row_weights == NULL and most == BLOCK and position + BLOCK <= job.length:
-        for r in range(BLOCK):  # As below, but in vectors.
-            block.rows[r] = position + r if job.order == NULL else job.order[position + r]
+        list_rows(job, position, block.rows)  # As below, but in vectors.
         for r in range(BLOCK):
             labels[r] = job.labels[block.rows[r]]
         for r in range(BLOCK):
@@ -44,13 +56,13 @@ cdef inline Py_ssize_t take_rows(
     for r in range(size, BLOCK):
         block.rows[r] = block.rows[0]
         put(weights, r, 0.0)
+    list_rows(job, position + block.distance, block.coming)
     for r in range(BLOCK):
-        block.coming[r] = i = row_at(job, position + block.distance + r)
-        prefetch(job.labels + i)
-        if job.row_weights != NULL:
-            prefetch(job.row_weights + i)
-        if job.X.sparse:
-            prefetch_row_bounds(&job.X, row_at(job, position + block.distance + BLOCK + r))
+        prefetch(job.labels + block.coming[r])
+    for r in range(BLOCK if job.row_weights != NULL else 0):
+        prefetch(job.row_weights + block.coming[r])
+    for r in range(BLOCK if job.X.sparse else 0):
+        prefetch_row_bounds(&job.X, row_at(job, position + block.distance + BLOCK + r))
     block.size = size
     expect_rows(&job.X, block)
     return position

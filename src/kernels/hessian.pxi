@@ -41,12 +41,9 @@ def hessian_blocks(
     cdef Table table = bind_hessian(&job, &block, state, examples, settings, weights, owned)
     cdef Py_ssize_t n = table.n_outputs, padded = (table.n_columns + 8) // 8 * 8
     require(count == n * (n - 1) // 2 if paired else count in (1, n), "blocks")
-    cdef double* matrices = numbers(owned, count * padded * padded)
-    memory = owned[len(owned) - 1]
-    offset = <char*>matrices - <char*>cnp.PyArray_DATA(memory)
-    blocks = np.ndarray((count, padded, padded), float, memory, offset)
+    cdef cnp.ndarray blocks = aligned_zeros(count * padded, padded).reshape(count, padded, padded)
     cdef Sketch sketch = Sketch(
-        matrices, count, table.n_columns, padded, paired,
+        <double*>cnp.PyArray_DATA(blocks), count, table.n_columns, padded, paired,
         numbers(owned, count * GROUP * padded),
         <Py_ssize_t*>scratch(owned, count * sizeof(Py_ssize_t)),
         numbers(owned, n), numbers(owned, n), depth, 0.5,

@@ -38,7 +38,7 @@ def mark_columns(const Index[::1] indices, uint8_t[::1] used):
             used[at_most(indices[p], used.shape[0] - 1)] = True
 
 
-def code_integers(const int64_t[:] labels, Py_ssize_t most):
+def code_integers(const int64_t[::1] labels, Py_ssize_t most):
     cdef Py_ssize_t i, n = labels.shape[0], n_values = 0
     cdef int64_t lowest = labels[0], highest = labels[0]
     with nogil:

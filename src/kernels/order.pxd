@@ -49,17 +49,25 @@ cdef inline void stratify(
 ) noexcept nogil:
     """Each block takes a row from every sixteenth of the table, so a sorted one is balanced too."""
     cdef Py_ssize_t length = run_length(n_rows), n_runs = runs_per_stratum(n_rows)
-    cdef Py_ssize_t turn, i, lane, run, filled = 0
+    cdef Py_ssize_t turn, i, lane, run, last, filled = 0
     cdef int32_t[BLOCK] starts
     for turn in range(n_runs):
         runs[turn] = <int32_t>turn
     shuffle_down(runs, n_runs - 1, 0, bits)
     for turn in range(n_runs):
+        last = 0
         for lane in range(BLOCK):
             run = turn + lane * n_runs // BLOCK
             starts[lane] = <int32_t>(
                 (lane * n_runs + runs[run if run < n_runs else run - n_runs]) * length
             )
+            last = max(last, starts[lane] + length)
+        if last <= n_rows:  # As below, but in vectors.
+            for i in range(length):
+                for lane in range(BLOCK):
+                    order[filled + i * BLOCK + lane] = <int32_t>(starts[lane] + i)
+            filled += length * BLOCK
+            continue
         for i in range(length):
             for lane in range(BLOCK):
                 order[filled] = <int32_t>(starts[lane] + i)

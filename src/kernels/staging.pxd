@@ -75,8 +75,11 @@ cdef inline void expect_rows(const Reader* X, Block* block) noexcept nogil:
     cdef Py_ssize_t r, row_bytes = X.n_columns * X.itemsize
     block.fetched = 0 if block.pace else BLOCK
     block.offset = block.credit = 0
-    for r in range(0 if block.pace or X.sparse or X.column_stride else BLOCK):
+    if block.pace or X.sparse or X.column_stride:
+        return
+    for r in range(BLOCK):
         prefetch(X.data + block.coming[r] * row_bytes)
+    for r in range(BLOCK if row_bytes > CACHE_LINE else 0):
         prefetch(X.data + block.coming[r] * row_bytes + row_bytes // 2)
         prefetch(X.data + block.coming[r] * row_bytes + block.padded * X.itemsize - 1)
 

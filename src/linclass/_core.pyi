@@ -88,6 +88,9 @@ def find_residuals(
     The earlier columns leave less than this share of its variance. The residual's own is 1.
     """
 
+def aligned_zeros(n_lines: int, length: int, dtype: str = "f8") -> Array:
+    """A matrix that starts on a cache line."""
+
 def twister_state(generator: Any) -> dict[str, Any] | None:
     """The key and position of a Mersenne Twister. None for other bit generators."""
 

@@ -87,7 +87,7 @@ def _encode(labels: Array, name: str) -> tuple[Array, Codes]:
     if labels.dtype.kind == "O":
         return _encode_objects(labels, name)
     plain = labels.dtype == np.int64 and labels.flags.aligned and len(labels)
-    if plain and (coded := compiled.code_integers(labels, MOST_CLASSES)):
+    if plain and (coded := compiled.code_integers(np.ascontiguousarray(labels), MOST_CLASSES)):
         return coded
     codes = np.empty(len(labels), np.int16)
     values = _distinct(labels[:: len(labels) // 256 + 1])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from linclass._compiled import compiled
-from linclass._model.state import Scaling, aligned_zeros
+from linclass._model.state import Scaling
 from linclass._types import Array, Floats, Indices
 
 BLOCK = compiled.BLOCK_ROWS
@@ -67,7 +67,7 @@ class Iterate:
     def zeros(n_outputs: int, n_columns: int, sparse: bool, lasso: bool, start: float) -> "Iterate":
         by_column = sparse and n_outputs > 1
         n_lines, length = (n_columns, n_outputs) if by_column else (n_outputs, n_columns)
-        tables = aligned_zeros((2 + lasso) * n_lines, length + -length % BLOCK, np.float32)
+        tables = compiled.aligned_zeros((2 + lasso) * n_lines, length + -length % BLOCK, "f4")
         biases = np.zeros((2, n_outputs), np.float32)
         return Iterate(tables.reshape(2 + lasso, n_lines, -1), biases, by_column, n_columns, start)
 

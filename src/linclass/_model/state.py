@@ -11,7 +11,6 @@ from linclass._inputs.rows import slots_of
 from linclass._system import physical_memory
 from linclass._types import Array, Floats, Indices
 
-_CACHE_LINE = 64
 LINES = {name: line for line, name in enumerate(compiled.SCALING_LINES + compiled.WINDOW_LINES)}
 
 
@@ -221,11 +220,5 @@ def new_table(shape: tuple[int, int], by_column: bool) -> Floats:
     """Zeros of shape (outputs, columns). Each output's line starts on a cache line."""
     n_outputs, n_columns = shape
     if by_column:
-        return aligned_zeros(n_columns, n_outputs, np.float64).T
-    return aligned_zeros(n_outputs, n_columns + -n_columns % 8, np.float64)[:, :n_columns]
-
-
-def aligned_zeros(n_lines: int, length: int, dtype: type[np.generic]) -> Array:
-    memory = np.zeros(n_lines * length * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % _CACHE_LINE
-    return np.ndarray((n_lines, length), dtype, memory, start)
+        return compiled.aligned_zeros(n_columns, n_outputs).T
+    return compiled.aligned_zeros(n_outputs, n_columns + -n_columns % 8)[:, :n_columns]
