@@ -360,3 +360,15 @@ class TestOneRule:
         before = model.net_input(X)
         model.set_params(n_iter=0).fit(X[:200], y[:200])
         assert model.net_input(X) == pytest.approx(before, rel=1e-4, abs=1e-3)
+
+
+@each_online_learner
+@pytest.mark.parametrize("n_classes", [2, 11])
+@pytest.mark.parametrize("n_features", [17, 128, 300])
+def test_backends_agree_on_wide_rows(learner, n_classes, n_features):
+    X, y = make_data(90, n_features, n_classes)
+    compiled, plain = (
+        learner(n_iter=2, random_state=0, backend=backend).fit(X + 1e6, y).net_input(X + 1e6)
+        for backend in ("cython", "numpy")
+    )
+    assert compiled == pytest.approx(plain, abs=1e-3)

@@ -137,10 +137,12 @@ class TestKinds:
             np.arange(-128, 128).astype(np.int8),
             np.arange(256).astype(np.uint8),
             np.arange(2**64 - 3, 2**64, dtype=np.uint64),
+            np.array([-(2**63), 0, 2**63 - 1]),
+            np.array([2**63 - 9, 2**63 - 4, 2**63 - 1]),
             [1, 2**63 + 1, 2**63 + 2],
             np.array([-1, 2**63 + 1, 2**63 + 2], object),
         ],
-        ids=["int8", "uint8", "uint64", "list", "objects"],
+        ids=["int8", "uint8", "uint64", "int64 apart", "int64 close", "list", "objects"],
     )
     def test_integers_at_the_limits_of_their_type_stay_distinct(self, model, classes):
         X, y = make_data(3 * len(classes))[0], np.arange(len(classes)).repeat(3)

@@ -98,7 +98,7 @@ def test_activation_is_the_sigmoid_without_overflow():
 
 
 def test_tiny_probabilities_keep_their_digits(backend):
-    z = np.array([-5000.0, -50.0, 0.0, 50.0, 5000.0])
+    z = np.array([-5000.0, -690.0, -50.0, 0.0, 50.0, 400.0, 5000.0])
     model = with_weights([0.0, 1.0], backend)
     both = np.column_stack([-z, z])
     np.testing.assert_allclose(model.predict_proba(z[:, None]), expit(both), rtol=1e-12)

@@ -73,3 +73,31 @@ def test_neither_layout_nor_length_changes_a_score(n_classes, n_features):
     for rows in many, np.asfortranarray(many):
         assert_array_equal(model.net_input(rows)[:100], one_by_one)
         assert_array_equal(model.predict(rows)[-97:], model.predict(X)[:97])
+    assert_array_equal(model.predict_proba(many)[:100], [model.predict_proba(row) for row in X])
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@given(
+    gap=st.sampled_from([0.0, 1e-12, 1e-8, 1e-6, 1e-4, 1.0]),
+    offset=st.sampled_from([0.0, 1e9]),
+    size=st.sampled_from([1e-300, 1e-42, 1e-20, 1.0, 1e20, 1e39, 1e150]),
+    weight_size=st.sampled_from([1e-150, 1e-42, 1.0, 1e39]),
+    n_features=st.sampled_from([32, 45, 131]),
+)
+def test_single_precision_never_changes_a_class(order, gap, offset, size, weight_size, n_features):
+    rng = np.random.default_rng(0)
+    X = np.asarray(size * (rng.normal(size=(3001, n_features)) + offset), order=order)
+    model = LogisticSGD()
+    nearly_tied = rng.normal(size=n_features) + gap * rng.normal(size=(5, n_features))
+    model.coef_ = weight_size * nearly_tied
+    assert_array_equal(model.predict(X), model.net_input(X).argmax(axis=1))
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_one_bad_value_among_many_wide_rows_is_named(bad):
+    X, y = make_data(3000, 200, 5)
+    model = LogisticSGD(n_iter=1).fit(X, y)
+    X[2001, 150] = bad
+    for call in model.predict, lambda X: model.fit(X, y), lambda X: model.fit(X, y > 2):
+        with pytest.raises(ValueError, match="row 2001, column 150"):
+            call(X)

@@ -294,7 +294,7 @@ def test_a_changed_index_is_refused_exactly_when_it_breaks_the_matrix(backend, n
     getattr(X, name)[place] = value
     bounds = np.array([*X.indptr, len(X.indices)])
     if bounds[0] == 0 and all(np.diff(bounds) >= 0) and set(X.indices) <= set(range(8)):
-        assert_same_model(pickled(model).fit(X, y), model.fit(X.toarray(), y), 1e-6)
+        assert_same_model(pickled(model).fit(X, y), model.fit(X.toarray(), y), FLOAT32)
     else:
         with pytest.raises(ValueError, match=r"indptr|ind(ex|ices)"):
             model.fit(X, y)

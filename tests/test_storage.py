@@ -440,3 +440,12 @@ class TestBadFiles:
             write_members(path, spoiled | ({name: npy_bytes(spoil(array))} if spoil else {}))
             with pytest.raises(ValueError, match=CLEAR_ERROR):
                 linclass.load(path)
+
+
+def test_a_generator_keeps_its_spare_normal_number(tmp_path):
+    X, y = make_data()
+    generator = np.random.RandomState(0)
+    generator.normal()  # They are made in pairs.
+    model = AdalineSGD(0.01, random_state=generator)
+    model.save(tmp_path / "model")
+    assert_same_model(linclass.load(tmp_path / "model").fit(X, y), model.fit(X, y), 0)

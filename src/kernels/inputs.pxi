@@ -61,7 +61,7 @@ def code_integers(const int64_t[::1] labels, Py_ssize_t most):
             code_of[i], n_values = <int16_t>n_values, n_values + code_of[i]
         for i in range(n if n_values <= last else 0):
             code[i] = code_of[code[i]]
-    return values[:n_values].copy(), codes
+    return values[:n_values], codes
 
 
 def count_labels(const int16_t[::1] labels, Py_ssize_t n_classes):

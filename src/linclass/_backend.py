@@ -50,9 +50,7 @@ class Kernels(Protocol):
     ) -> Tally:
         """All that one `partial_fit` does to a state: weigh, standardize, and learn in order."""
 
-    def slope(
-        self, state: State, examples: Examples, settings: Settings, weights: Floats
-    ) -> Slope:
+    def slope(self, state: State, examples: Examples, settings: Settings, weights: Floats) -> Slope:
         """At these weights, of which the last is the bias. Without labels, each target is 0."""
 
     def hessian_blocks(

@@ -43,9 +43,7 @@ def learn_stream(
     class_weights: Floats | None,
     batch_size: int,
 ) -> Tally: ...
-def slope(
-    state: State, examples: Examples, settings: Settings, weights: Floats
-) -> Slope: ...
+def slope(state: State, examples: Examples, settings: Settings, weights: Floats) -> Slope: ...
 def hessian_blocks(
     state: State,
     examples: Examples,

@@ -10,7 +10,7 @@ from linclass.perceptron import Perceptron
 
 Estimator = Perceptron | AdalineGD | AdalineSGD | LogisticGD | LogisticSGD
 
-_KINDS = {kind.__name__: kind for kind in Estimator.__args__}
+LEARNERS = {kind.__name__: kind for kind in Estimator.__args__}
 
 
 def load(path: str | os.PathLike[str]) -> Estimator:
@@ -29,7 +29,7 @@ def load(path: str | os.PathLike[str]) -> Estimator:
     with archive.with_retries(open, path, "rb") as file:
         try:
             contents = archive.read(file)
-            estimator: Estimator = _KINDS[contents["estimator"]]()
+            estimator: Estimator = LEARNERS[contents["estimator"]]()
             if not contents["attributes"].keys() <= {*estimator._options(), "_requests"}:
                 raise ValueError("unknown parameters")
             estimator.__setstate__(contents)

@@ -9,10 +9,8 @@ from skl2onnx._parse import _apply_zipmap
 from skl2onnx.common import data_types
 from skl2onnx.common.utils_classifier import get_label_classes
 
+from linclass._load import LEARNERS
 from linclass._types import Array
-from linclass.adaline import AdalineGD, AdalineSGD
-from linclass.logistic import LogisticGD, LogisticSGD
-from linclass.perceptron import Perceptron
 
 __all__ = ["register"]
 
@@ -31,7 +29,7 @@ def register() -> None:
     It computes in float64 whatever its input, as the weights of a column with a large offset
     nearly cancel the bias.
     """
-    for learner in (Perceptron, AdalineGD, AdalineSGD, LogisticGD, LogisticSGD):
+    for learner in LEARNERS.values():
         update_registered_converter(
             learner, _alias(learner), _set_shapes, _convert, parser=_parse, options=_OPTIONS
         )

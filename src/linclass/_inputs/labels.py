@@ -7,7 +7,7 @@ import numpy as np
 
 from linclass._compiled import compiled
 from linclass._errors import DataConversionWarning, as_sklearn_knows_it, warn
-from linclass._inputs.arrays import as_array, is_missing, is_number
+from linclass._inputs.arrays import as_array, for_kernel, is_missing, is_number
 from linclass._threads import pieces
 from linclass._types import Array, Codes, Data
 
@@ -86,9 +86,10 @@ def _refuse_collections(labels: Iterable[object], name: str) -> None:
 def _encode(labels: Array, name: str) -> tuple[Array, Codes]:
     if labels.dtype.kind == "O":
         return _encode_objects(labels, name)
-    plain = labels.dtype == np.int64 and labels.flags.aligned and len(labels)
-    if plain and (coded := compiled.code_integers(np.ascontiguousarray(labels), MOST_CLASSES)):
-        return coded
+    if len(labels) and labels.dtype.kind in "iu" and np.can_cast(labels.dtype, np.int64):
+        coded = compiled.code_integers(for_kernel(labels, np.dtype(np.int64)), MOST_CLASSES)
+        if coded:
+            return coded[0].astype(labels.dtype), coded[1]
     codes = np.empty(len(labels), np.int16)
     values = _distinct(labels[:: len(labels) // 256 + 1])
     while True:  # Twice at most: once more if the sample missed a label.
@@ -115,9 +116,6 @@ def _locate(labels: Array, values: Array, codes: Codes) -> Array:
     if len(values) == 2:
         codes[:] = second = labels == values[1]
         found = second | (labels == values[0])
-    elif values.dtype.kind in "iu" and int(values[-1]) - int(values[0]) < len(values):
-        codes[:] = (labels - values[0]).view(f"u{labels.itemsize}")  # Unsigned undoes a wrap.
-        found = (labels >= values[0]) & (labels <= values[-1])
     else:
         codes[:] = positions = np.searchsorted(values[:-1], labels)
         found = values[positions] == labels

@@ -9,10 +9,14 @@ from linclass._compiled import compiled
 
 def state_of(generator: Any) -> dict[str, Any]:
     legacy = isinstance(generator, np.random.RandomState)
-    if legacy and (twister := compiled.twister_state(generator)):
-        # numpy takes a third of a small fit's time to say this. No later fit draws a normal.
-        return {"bit_generator": "MT19937", "state": twister, "has_gauss": 0, "gauss": 0.0}
     return dict(generator.get_state(legacy=False) if legacy else generator.bit_generator.state)
+
+
+def shuffling_state_of(generator: Any) -> dict[str, Any]:
+    """Without any spare normal number. `state_of` would take a third of a small fit's time."""
+    if isinstance(generator, np.random.RandomState) and (bits := compiled.twister_state(generator)):
+        return {"bit_generator": "MT19937", "state": bits, "has_gauss": 0, "gauss": 0.0}
+    return state_of(generator)
 
 
 def generator_from(state: dict[str, Any]) -> Any:

@@ -7,9 +7,9 @@ import numpy as np
 
 from linclass._inputs.rows import Examples
 from linclass._model.iterate import BLOCK, Iterate, Plan
+from linclass._model.state import soft
 from linclass._params import Settings
 from linclass._reference.rows import read
-from linclass._model.state import soft
 from linclass._results import Tally
 from linclass._threads import pieces, pulse
 from linclass._types import Array, Floats

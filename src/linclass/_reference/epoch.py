@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from linclass._inputs.rows import Examples
-from linclass._model.state import State
+from linclass._model.state import State, soft
 from linclass._params import Settings
 from linclass._reference.rows import Chunk, chunks
-from linclass._model.state import soft
 from linclass._results import Slope, Tally
 from linclass._types import Floats, Indices
 
@@ -141,9 +140,7 @@ def learn_rows(
 
 
 @np.errstate(all="ignore")
-def slope(
-    state: State, examples: Examples, settings: Settings, weights: Floats
-) -> Slope:
+def slope(state: State, examples: Examples, settings: Settings, weights: Floats) -> Slope:
     loss, cost, downhill = settings.loss, 0.0, np.zeros_like(weights)
     assert loss.cost
     w, b = np.ascontiguousarray(weights[:, :-1]), weights[:, -1]

@@ -3,9 +3,8 @@
 import numpy as np
 
 from linclass._inputs.rows import Examples
-from linclass._model.state import State
+from linclass._model.state import State, soft
 from linclass._reference.rows import chunks
-from linclass._model.state import soft
 from linclass._types import Array, Floats
 
 

@@ -1,10 +1,10 @@
-"""The automatic steps of a stream. `kernels/tracking.pxi` gives the reasons."""
+"""The automatic steps of a stream. `kernels/tracking.pxd` gives the reasons."""
 
 import numpy as np
 
+from linclass._model.state import soft
 from linclass._reference.epoch import Epoch
 from linclass._reference.rows import Chunk, chunks
-from linclass._model.state import soft
 from linclass._reference.windows import AFTER_DRIFT, follow_row
 from linclass._results import Tally
 from linclass._threads import pieces
@@ -25,9 +25,7 @@ class Tracker(Epoch):
         state, settings, counters = self.state, self.settings, self.state.counters
         met = [
             self.meet(Chunk(columns, X[i : i + 1], t[i : i + 1], weights[i : i + 1]))
-            for columns, X, t, weights in chunks(
-                self.examples, which, None, state.n_outputs
-            )
+            for columns, X, t, weights in chunks(self.examples, which, None, state.n_outputs)
             for i in range(len(X))
         ]
         if not met:

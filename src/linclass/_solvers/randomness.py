@@ -8,7 +8,7 @@ import numpy as np
 
 from linclass._backend import kernels_of
 from linclass._inputs.rows import Examples
-from linclass._model.generators import generator_from, state_of
+from linclass._model.generators import generator_from, shuffling_state_of
 from linclass._model.model import GeneratorState
 from linclass._params import Settings
 from linclass._types import Codes, Floats, Indices
@@ -63,7 +63,8 @@ class Randomness:
         """Take up the last fit's order, if it was over as many rows."""
         past = self._state
         if past.origin is None or past.n_ordered != len(order):
-            past.origin, past.n_shuffles, past.n_ordered = state_of(self.generator), 0, len(order)
+            past.origin = shuffling_state_of(self.generator)
+            past.n_shuffles, past.n_ordered = 0, len(order)
         elif past.order is not None and len(order) == n_rows > past.order.max():
             order[:] = past.order
         else:
@@ -73,7 +74,7 @@ class Randomness:
 
     def state(self) -> GeneratorState:
         """The last call."""
-        self._state.latest = state_of(self.generator)
+        self._state.latest = shuffling_state_of(self.generator)
         if self._is_own:
             _per_thread.spare = self.generator
         return self._state

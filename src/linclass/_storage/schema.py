@@ -129,14 +129,10 @@ def _unpack_state(packed: dict[str, Any]) -> State:
     _require(columns.ndim == 1 and columns.dtype == np.int32 and (columns >= 0).all())
     n_outputs = len(packed["bias"])
     state = State.zeros(n_outputs, packed["n_features"], True, offsets is not None, columns)
-    for name in (
-        "stored",
-        "bias",
-        "bias_sum",
-        "class_totals",
-        *["sum_offset"] * (offsets is not None),
-    ):
+    for name in ("stored", "bias", "bias_sum", "class_totals"):
         _put(getattr(state, name), packed[name])
+    if state.sum_offset is not None:
+        _put(state.sum_offset, offsets)
     _require(bool(np.isfinite(state.stored).all() and np.isfinite(state.bias).all()))
     state.counters = Counters(**{name: packed["counters"][name] for name in COUNTERS})
     if scaling:

@@ -12,12 +12,12 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 
-from ._animation import animate_training
-from ._boundary import plot_decision_boundary
-from ._cost import plot_cost
-from ._regions import plot_decision_regions
-from ._surface import plot_cost_surface
-from ._sweeps import plot_batch_sizes, plot_learning_rates
+from linclass.plot._animation import animate_training
+from linclass.plot._boundary import plot_decision_boundary
+from linclass.plot._cost import plot_cost
+from linclass.plot._regions import plot_decision_regions
+from linclass.plot._surface import plot_cost_surface
+from linclass.plot._sweeps import plot_batch_sizes, plot_learning_rates
 
 __all__ = [
     "animate_training",

@@ -13,15 +13,16 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 
-from ._boundary import boundary, class_scores
-from ._cost import scale_vertically, whole_numbers
-from ._data import Features, Floats
-from ._objective import Objective
-from ._plane import Plane
-from ._regions import OPACITY
-from ._samples import Classes, draw_samples
-from ._style import color
-from ._training import Trace, early_and_late, trace
+from linclass._types import Floats
+from linclass.plot._boundary import boundary, class_scores
+from linclass.plot._cost import scale_vertically, whole_numbers
+from linclass.plot._data import Features
+from linclass.plot._objective import Objective
+from linclass.plot._plane import Plane
+from linclass.plot._regions import OPACITY
+from linclass.plot._samples import Classes, draw_samples
+from linclass.plot._style import color
+from linclass.plot._training import Trace, early_and_late, trace
 
 _MILLISECONDS_PER_FRAME = 300
 _CELLS_PER_SIDE = 400

@@ -10,10 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
 from matplotlib.lines import Line2D
 
-from ._data import Features, Floats
-from ._plane import Plane
-from ._samples import Classes, draw_samples
-from ._style import add_note, draw_legend
+from linclass._types import Floats
+from linclass.plot._data import Features
+from linclass.plot._plane import Plane
+from linclass.plot._samples import Classes, draw_samples
+from linclass.plot._style import add_note, draw_legend
 
 # A row (c, a, b) stands for the half-plane c + a·u + b·v >= 0. These four make the unit square.
 _SQUARE = np.array([[0.0, 1, 0], [1, -1, 0], [0, 0, 1], [1, 0, -1]])

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ._data import Floats
-from ._style import add_note, color, draw_legend, marker, verbatim
+from linclass._types import Floats
+from linclass.plot._style import add_note, color, draw_legend, marker, verbatim
 
 _X_LABELS = {"epoch": "epoch", "samples": "rows trained"}
 _MAX_MARKED_POINTS = 25

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from linclass._inputs.arrays import as_array, as_real
 from linclass._inputs.tables import Table, is_table
-
-Floats = NDArray[np.float64]
+from linclass._types import Floats
 
 
 class Features:

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from linclass._losses import LOSSES, Loss
-
-from ._data import Features, Floats, as_labels
+from linclass._inputs.weights import balanced, listed
+from linclass._params import Settings
+from linclass._types import Floats
+from linclass.plot._data import Features, as_labels
 
 
 class Objective:
@@ -20,16 +21,17 @@ class Objective:
     """
 
     def __init__(self, model: Any, X: Features, y: Any) -> None:
-        self._model, self._X, self._loss = copy.deepcopy(model), X, _loss_of(model)
+        settings: Settings = model._resolved().for_classes(len(model.classes_))
+        self._model, self._X, self._loss = copy.deepcopy(model), X, settings.loss
         self.counts = self._loss.cost is None
         self.name = "rows misclassified" if self.counts else "cost per row"
         self._codes = np.searchsorted(model.classes_, as_labels(y, len(X)))
         targets = np.where(self._codes[:, None] == np.arange(len(model.classes_)), 1.0, -1.0)
         self._targets = targets[:, 1:] if len(model.classes_) == 2 else targets
         self._shares = _row_shares(model, self._codes)
-        self._l1, self._l2 = getattr(model, "l1", 0.0), model.l2 or 0.0
-        automatic = isinstance(model.eta, str)
-        if not self.counts and (automatic or (model.standardize and (self._l1 or self._l2))):
+        self._l1, self._l2 = settings.l1, settings.l2 or 0.0
+        standardized = settings.standardize and (self._l1 or self._l2)
+        if not self.counts and (settings.automatic or standardized):
             # It is chosen by the fit, or acts on standardized weights: w_ shows neither.
             self._l1 = self._l2 = 0.0
             self.name += ", without the penalty"
@@ -61,18 +63,9 @@ class Objective:
         return [np.linalg.lstsq(curvature, weighted @ (self._targets[:, 0] - base))[0]]
 
 
-def _loss_of(model: Any) -> Loss:
-    if not hasattr(model, "cost_"):
-        return LOSSES["sign"]
-    joint = model.multiclass != "ovr" if model.multiclass else isinstance(model.eta, str)
-    names = ("sigmoid", "softmax") if hasattr(model, "predict_proba") else ("identity", "sparsemax")
-    return LOSSES[names[joint and len(model.classes_) > 2]]
-
-
 def _row_shares(model: Any, codes: Any) -> Floats:
     if model.class_weight == "balanced":
-        by_class = 1 / np.bincount(codes)
+        by_class = balanced(np.bincount(codes).astype(float))
     else:
-        listed = model.class_weight or {}
-        by_class = np.array([listed.get(label, 1.0) for label in model.classes_.tolist()])
+        by_class = listed(model.class_weight or {}, model.classes_, complete=False)
     return np.asarray(by_class[codes] / by_class[codes].sum())

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from linclass._inputs.tables import level_of
-
-from ._data import Features, Floats, find, find_pair
-from ._style import add_note, share_for_notes, verbatim
+from linclass._types import Floats
+from linclass.plot._data import Features, find, find_pair
+from linclass.plot._style import add_note, share_for_notes, verbatim
 
 _PADDING = 0.08  # of the data's range, on each side
 

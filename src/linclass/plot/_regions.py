@@ -10,10 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Rectangle
 
-from ._data import Features, Floats
-from ._plane import Plane
-from ._samples import Classes, draw_samples
-from ._style import color, draw_legend, verbatim
+from linclass._types import Floats
+from linclass.plot._data import Features
+from linclass.plot._plane import Plane
+from linclass.plot._samples import Classes, draw_samples
+from linclass.plot._style import color, draw_legend, verbatim
 
 OPACITY = 0.25
 _SUREST = 0.45  # The opacity at a probability of 1.

@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from ._data import Floats, as_labels
-from ._style import DISTINCT_STYLES, add_note, color, marker, verbatim
+from linclass._types import Floats
+from linclass.plot._data import as_labels
+from linclass.plot._style import DISTINCT_STYLES, add_note, color, marker, verbatim
 
 _MAX_DRAWN = 3_000
 _MIN_DRAWN_PER_CLASS = 20

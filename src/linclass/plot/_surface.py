@@ -8,10 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from ._data import Features, Floats, find_pair
-from ._objective import Objective
-from ._style import add_note, color, draw_legend, verbatim
-from ._training import Trace, trace
+from linclass._types import Floats
+from linclass.plot._data import Features, find_pair
+from linclass.plot._objective import Objective
+from linclass.plot._style import add_note, color, draw_legend, verbatim
+from linclass.plot._training import Trace, trace
 
 _MAX_MARKED_POINTS = 101
 _CELLS_PER_SIDE = 150

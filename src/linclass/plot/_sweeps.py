@@ -11,11 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linclass import DivergenceError
-
-from ._cost import plot_cost
-from ._data import Features, as_labels
-from ._style import add_note
-from ._training import STREAM_EPOCHS, Rows, batches, copy_with, fit_short_of_overflow
+from linclass.plot._cost import plot_cost
+from linclass.plot._data import Features, as_labels
+from linclass.plot._style import add_note
+from linclass.plot._training import STREAM_EPOCHS, Rows, batches, copy_with, fit_short_of_overflow
 
 BatchSize = int | Sequence[int] | None
 

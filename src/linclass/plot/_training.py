@@ -1,6 +1,5 @@
-"""The weights that training passes through, found with the estimator's public methods."""
+"""The weights that training passes through, found by running it again."""
 
-import copy
 import itertools
 import warnings
 from collections.abc import Iterator
@@ -11,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linclass import ConvergenceWarning, DivergenceError, DivergenceWarning
-
-from ._data import Features, Floats, as_labels
+from linclass._solvers.randomness import Randomness
+from linclass._threads import pieces
+from linclass._types import Floats
+from linclass.plot._data import Features, as_labels
 
 Rows = NDArray[np.intp]
 
@@ -102,19 +103,14 @@ def _replay(
 
 def batches(model: Any, n_rows: int, n_epochs: int) -> Iterator[Rows]:
     """Yield the rows of each step, as `fit` takes them with a numeric eta (see docs/rules.md)."""
-    seed = model.random_state
-    generator = copy.deepcopy(seed) if hasattr(seed, "permutation") else np.random.RandomState(seed)
-    textbook, has_cost = not isinstance(model.eta, str), hasattr(model, "cost_")
-    if model.init == "normal" or (model.init is None and textbook and has_cost):
-        generator.normal(size=model.w_.shape)  # The first weights.
-    shuffle = (has_cost or not textbook) if model.shuffle is None else model.shuffle
-    sizes = np.atleast_1d(getattr(model, "batch_size", 1))
-    order = np.arange(n_rows)
+    settings = model._resolved()
+    randomness, order = Randomness(settings), np.arange(n_rows)
+    if settings.init == "normal":
+        randomness.generator.normal(size=model.w_.shape)  # The first weights.
     for epoch in range(n_epochs):
-        if shuffle:
-            order = order[generator.permutation(n_rows)]
-        size = sizes[min(epoch, len(sizes) - 1)] or n_rows
-        yield from (order[first : first + size] for first in range(0, n_rows, size))
+        if settings.shuffle:
+            order = order[randomness.generator.permutation(n_rows)]
+        yield from (order[part] for part in pieces(n_rows, settings.batch_size_at(epoch, n_rows)))
 
 
 def early_and_late(count: int, most: int) -> NDArray[np.intp]:
