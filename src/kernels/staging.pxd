@@ -119,11 +119,14 @@ cdef inline void put_residuals(const Block* block, const Number* x, Vector* row)
 
 
 cdef inline Vector put_square(
-    const Reader* X, Block* block, Vector* square, Py_ssize_t v, Py_ssize_t j, Vector norms
+    const Reader* X, Block* block, const Vector* rows, Py_ssize_t v, Py_ssize_t j, Vector norms
 ) noexcept nogil:
     """Store the v-th vector of rows by column, from column j on, and add to their norms."""
     cdef Vector* target = <Vector*>block.by_column
-    cdef Py_ssize_t i, n = width(square)
+    cdef Vector[BLOCK] square
+    cdef Py_ssize_t i, n = width(rows), per_row = block.padded // n
+    for i in range(n):
+        square[i] = rows[i * per_row]
     transpose(square)
     for i in range(n):
         target[(j + i) * (BLOCK // n) + v] = square[i]
@@ -143,7 +146,7 @@ cdef inline void copy_rows(
     cdef const double* center = block.center + first
     cdef const double* factor = block.factor + first
     cdef (const Number*)[BLOCK] x
-    cdef Vector[BLOCK] square
+    cdef Vector* rows
     cdef Vector total
     for r in range(BLOCK):
         check_index(block.rows[r] * X.n_columns + block.padded - 1, X.n_rows * X.n_columns)
@@ -151,10 +154,10 @@ cdef inline void copy_rows(
     for v in range(BLOCK // n):
         total, j = norms[v], 0
         while j < n_columns:
+            rows = by_row + v * n * per_row + j // n
             for i in range(n):
-                square[i] = standardize(total, x[v * n + i] + j, center + j, factor + j)
-                by_row[(v * n + i) * per_row + j // n] = square[i]
-            total = put_square(X, block, square, v, j, total)
+                rows[i * per_row] = standardize(total, x[v * n + i] + j, center + j, factor + j)
+            total = put_square(X, block, rows, v, j, total)
             j += n
         norms[v] = total
     for r in range(BLOCK if block.whitening.size else 0):
@@ -207,15 +210,12 @@ cdef inline void transpose_rows(
 ) noexcept nogil:
     """From a line per row to a line per column, with each row's squared norm."""
     cdef const Vector* source = <const Vector*>block.by_row
-    cdef Vector[BLOCK] square
     cdef Vector total
-    cdef Py_ssize_t i, j, v, n = width(source), per_row = block.padded // n
+    cdef Py_ssize_t j, v, n = width(source), per_row = block.padded // n
     for v in range(BLOCK // n):
         total, j = splat(source[0], 0.0), 0
         while j < n_columns:
-            for i in range(n):
-                square[i] = source[(v * n + i) * per_row + j // n]
-            total = put_square(X, block, square, v, j, total)
+            total = put_square(X, block, source + v * n * per_row + j // n, v, j, total)
             j += n
         norms[v] = total
 

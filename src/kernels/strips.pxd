@@ -36,7 +36,9 @@ cdef inline void copy_strip(
     while j + n <= n_columns and not X.column_stride:
         for v in range(BLOCK // n):
             for i in range(n):
-                square[i] = convert(target[0], x[v * n + i] + j)
+                target[(j + i) * (BLOCK // n) + v] = convert(target[0], x[v * n + i] + j)
+            for i in range(n):  # Only a loop this plain leaves the square in registers.
+                square[i] = target[(j + i) * (BLOCK // n) + v]
             transpose(square)
             for i in range(n):
                 target[(j + i) * (BLOCK // n) + v] = square[i]
