@@ -15,14 +15,18 @@ from libc.string cimport memcpy, memset
 from numpy.random cimport bitgen_t
 
 from kernels.batches cimport Batch, gather_gradient, learn_batches
-from kernels.blocks cimport sum_gradient
+from kernels.blocks cimport (
+    add_block, find_block_errors, score_block, sum_gradient, sum_over_rows, take_rows,
+)
 from kernels.counters cimport Counters
-from kernels.curvature cimport GROUP, Sketch, sum_diagonal, sum_products
 from kernels.descent cimport Descent, descend, own_part
 from kernels.epoch cimport learn_each_row
 from kernels.job cimport Job, Settings, weight_of
+from kernels.lanes cimport get, splat, width
 from kernels.lookahead cimport CACHE_LINE, Lookahead
-from kernels.losses cimport IDENTITY, N_LOSSES, SIGN, Loss, Outputs, settle_log, traits_of
+from kernels.losses cimport (
+    IDENTITY, N_LOSSES, SIGN, Loss, Outputs, find_slopes, settle_log, traits_of,
+)
 from kernels.order cimport runs_per_stratum, shuffle_down, stratify
 from kernels.predict cimport choose_class, score_blocks, score_rows, screen_blocks
 from kernels.probabilities cimport find_probabilities
@@ -59,6 +63,7 @@ include "kernels/arguments.pxi"
 include "kernels/journal.pxi"
 include "kernels/session.pxi"
 include "kernels/passes.pxi"
+include "kernels/curvature.pxi"
 include "kernels/hessian.pxi"
 include "kernels/survey.pxi"
 include "kernels/inputs.pxi"

@@ -99,6 +99,8 @@ cdef inline void score_lines(
     cdef Vector[BLOCK] unused
     cdef Vector total
     cdef Py_ssize_t r, p, v, n_vectors = table.stride // width(z)
+    for v in range(BLOCK // width(z)):
+        unused[v] = splat(z[0], 0.0)
     for r in range(BLOCK):
         for v in range((table.n_outputs + width(z) - 1) // width(z)):
             total = splat(z[0], 0.0)
@@ -108,7 +110,7 @@ cdef inline void score_lines(
                     * w[block.entries[p].column * n_vectors + v]
                 )
             by_row[r * n_vectors + v] = total
-    transpose_rows(X, block, table.n_outputs, unused)
+    transpose_rows(X, block, by_row, table.n_outputs, unused)
     for v in range(table.n_outputs * (BLOCK // width(z))):
         z[v] += (<Vector*>block.by_column)[v]
 

@@ -118,48 +118,26 @@ cdef inline void put_residuals(const Block* block, const Number* x, Vector* row)
             put(row, whitening.columns[j], total)
 
 
-cdef inline Vector put_square(
-    const Reader* X, Block* block, const Vector* rows, Py_ssize_t v, Py_ssize_t j, Vector norms
-) noexcept nogil:
-    """Store the v-th vector of rows by column, from column j on, and add to their norms."""
-    cdef Vector* target = <Vector*>block.by_column
-    cdef Vector[BLOCK] square
-    cdef Py_ssize_t i, n = width(rows), per_row = block.padded // n
-    for i in range(n):
-        square[i] = rows[i * per_row]
-    transpose(square)
-    for i in range(n):
-        target[(j + i) * (BLOCK // n) + v] = square[i]
-        norms += square[i] * square[i]
-    if v == 0 and (j + n) % BLOCK == 0:
-        fetch_coming(X, block)
-    return norms
-
-
 cdef inline void copy_rows(
     const Reader* X, Block* block, const Number* data, Py_ssize_t first, Py_ssize_t n_columns,
-    Vector* norms,
+    Vector* by_row,
 ) noexcept nogil:
     """The padding is read from the next row, and multiplied by zero."""
-    cdef Py_ssize_t i, j, r, v, n = width(norms), per_row = block.padded // n
-    cdef Vector* by_row = <Vector*>block.by_row + first // n
+    cdef Py_ssize_t r, v, n = width(by_row), per_row = block.padded // n
     cdef const double* center = block.center + first
     cdef const double* factor = block.factor + first
     cdef (const Number*)[BLOCK] x
-    cdef Vector* rows
-    cdef Vector total
+    cdef Vector like = by_row[0]
     for r in range(BLOCK):
         check_index(block.rows[r] * X.n_columns + block.padded - 1, X.n_rows * X.n_columns)
         x[r] = data + block.rows[r] * X.n_columns + first
-    for v in range(BLOCK // n):
-        total, j = norms[v], 0
-        while j < n_columns:
-            rows = by_row + v * n * per_row + j // n
-            for i in range(n):
-                rows[i * per_row] = standardize(total, x[v * n + i] + j, center + j, factor + j)
-            total = put_square(X, block, rows, v, j, total)
-            j += n
-        norms[v] = total
+    for r in range(BLOCK):  # Apart, as short rows are done after this.
+        by_row[r * per_row] = standardize(like, x[r], center, factor)
+    for r in range(BLOCK if n_columns > n else 0):
+        for v in range(1, (n_columns + n - 1) // n):
+            by_row[r * per_row + v] = standardize(
+                like, x[r] + v * n, center + v * n, factor + v * n
+            )
     for r in range(BLOCK if block.whitening.size else 0):
         put_residuals(block, x[r], by_row + r * per_row)
 
@@ -206,17 +184,25 @@ cdef inline void copy_rows_carefully(Reader* X, Block* block, Vector* by_row) no
 
 
 cdef inline void transpose_rows(
-    const Reader* X, Block* block, Py_ssize_t n_columns, Vector* norms
+    const Reader* X, Block* block, const Vector* source, Py_ssize_t n_columns, Vector* norms
 ) noexcept nogil:
-    """From a line per row to a line per column, with each row's squared norm."""
-    cdef const Vector* source = <const Vector*>block.by_row
+    """From a line per row to a line per column, adding to each row's squared norm."""
+    cdef Vector* target = <Vector*>block.by_column
+    cdef Vector[BLOCK] square
     cdef Vector total
-    cdef Py_ssize_t j, v, n = width(source), per_row = block.padded // n
+    cdef Py_ssize_t i, j, v, n = width(source), per_row = block.padded // n
     for v in range(BLOCK // n):
-        total, j = splat(source[0], 0.0), 0
+        total, j = norms[v], 0
         while j < n_columns:
-            total = put_square(X, block, source + v * n * per_row + j // n, v, j, total)
+            for i in range(n):
+                square[i] = source[(v * n + i) * per_row + j // n]
+            transpose(square)
+            for i in range(n):
+                target[(j + i) * (BLOCK // n) + v] = square[i]
+                total += square[i] * square[i]
             j += n
+            if v == 0 and j % BLOCK == 0:
+                fetch_coming(X, block)
         norms[v] = total
 
 
@@ -243,15 +229,15 @@ cdef inline void stage_rows(
 
     Only a quick block without whitening can be staged a part at a time.
     """
+    cdef Vector* by_row = <Vector*>block.by_row + first // width(norms)
     if not quick:
-        copy_rows_carefully(X, block, <Vector*>block.by_row)
+        copy_rows_carefully(X, block, by_row)
     elif X.kind == FLOAT64:
-        copy_rows(X, block, <const double*>X.data, first, n_columns, norms)
+        copy_rows(X, block, <const double*>X.data, first, n_columns, by_row)
     elif X.kind == FLOAT32:
-        copy_rows(X, block, <const float*>X.data, first, n_columns, norms)
+        copy_rows(X, block, <const float*>X.data, first, n_columns, by_row)
     elif X.kind == UINT8:
-        copy_rows(X, block, <const uint8_t*>X.data, first, n_columns, norms)
+        copy_rows(X, block, <const uint8_t*>X.data, first, n_columns, by_row)
     else:
-        copy_rows(X, block, <const int64_t*>X.data, first, n_columns, norms)
-    if not quick or block.whitening.size:
-        transpose_rows(X, block, X.n_columns, norms)
+        copy_rows(X, block, <const int64_t*>X.data, first, n_columns, by_row)
+    transpose_rows(X, block, by_row, n_columns, norms)

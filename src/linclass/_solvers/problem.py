@@ -96,7 +96,7 @@ class Problem:
         return factoring + scan + n_terms * (10 + self.width**2 / 100)
 
     def hessian(self, weights: Floats, form: Form, depth: float) -> Hessian:
-        """Estimated from about `depth` terms per weight, as `kernels/curvature.pxd` explains."""
+        """Estimated from about `depth` terms per weight, as `kernels/curvature.pxi` explains."""
         if form is Form.DIAGONAL:
             return Hessian(form, self._diagonal(weights), np.zeros((0, 0, 0)))
         if self.in_moments:

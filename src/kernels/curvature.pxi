@@ -1,19 +1,7 @@
-"""The Hessian of the loss: a sum of terms c·xxᵀ, one per row and output, or pair of joint outputs.
-
-A term is drawn with a chance in proportion to its leverage, c·‖x‖² over its output's total c, so
-that rare classes, rare columns and far rows are not missed.
-"""
-
-from libc.math cimport sqrt
-
-from kernels.blocks cimport add_block, find_block_errors, score_block, sum_over_rows, take_rows
-from kernels.job cimport Job
-from kernels.lanes cimport get, splat, width
-from kernels.losses cimport Outputs, find_slopes, traits_of
-from kernels.products cimport Table
-from kernels.shims cimport Doubles
-from kernels.staging cimport BLOCK, Block
-from kernels.vectors cimport fill
+# The Hessian of the loss: a sum of terms c·xxᵀ, one per row and output, or pair of joint outputs.
+#
+# A term is drawn with a chance in proportion to its leverage, c·‖x‖² over its output's total c, so
+# that rare classes, rare columns and far rows are not missed.
 
 cdef enum:
     GROUP = 8  # The terms that are added to a matrix at once.
@@ -33,7 +21,7 @@ cdef struct Sketch:
     double credit  # Chances add up here, and a term is drawn whenever they pass 1.
 
 
-cdef inline void add_waiting(Sketch* sketch, Py_ssize_t matrix) noexcept nogil:
+cdef void add_waiting(Sketch* sketch, Py_ssize_t matrix) noexcept nogil:
     """Two lines of the triangle at a time, so that each value that is loaded serves twice."""
     cdef double* x = sketch.waiting + matrix * GROUP * sketch.padded
     cdef Doubles* line = <Doubles*>(sketch.matrices + matrix * sketch.padded * sketch.padded)
@@ -118,8 +106,9 @@ cdef inline void draw_outputs(const Job* job, const Block* block, Sketch* sketch
                 add_term(job, block, sketch, r, 0 if shared else k, c / min(chance, 1.0))
 
 
-cdef inline Py_ssize_t bend_block(Job* job, Block* block, const Table* table, Py_ssize_t position
-                                  ) except -1 nogil:
+cdef Py_ssize_t bend_block(
+    Job* job, Block* block, const Table* table, Py_ssize_t position
+) except -1 nogil:
     """Take the next rows. Their scores become slopes, and their errors each output's curvature.
 
     For a joint loss, a row's weight is divided by the sum of its slopes.
