@@ -30,7 +30,10 @@ class Predictor:
             state = state.arranged(sparse)
         # The columns that a narrow state lacks share a last weight of zero.
         coef, intercept = published(state, backend, n_spare=int(state.columns is not None))
-        return Predictor(coef, intercept, state.slots(state.n_columns), backend)
+        slots = state.slots(state.n_columns)
+        if slots is not None and state.n_outputs == 1:  # A weight is hardly larger than its slot.
+            coef, slots = coef.take(slots, axis=1), None
+        return Predictor(coef, intercept, slots, backend)
 
     def scores(self, rows: Rows, threads: int = 1) -> Floats:
         z = np.empty((len(rows), len(self.intercept)))
