@@ -22,7 +22,7 @@ SUITES = {
     "solvers": "LogisticGD beside other exact solvers",
     "rows": "calls on one row",
     "frames": "raw data frames, and dict rows",
-    "calls": "mini-batches, Fortran order, prediction, threads, files and growth",
+    "calls": "mini-batches, long streams, prediction, threads, files and growth",
     "sweep": "random shapes, layouts and options",
     "cluster": "fits on Dask",
 }

@@ -1,4 +1,4 @@
-"""The other public calls: mini-batches, Fortran order, prediction, threads, files and growth."""
+"""The other public calls: mini-batches, long streams, prediction, threads, files and growth."""
 
 import pickle
 import subprocess
@@ -25,6 +25,11 @@ def versus(args, ours, theirs, peer="scikit-learn", check=None):
     return {"Speed-up": SpeedUp(*seconds.values(), peer)}
 
 
+def accuracies(ours, theirs, X, y):
+    scores = (checks.training_accuracy(model, X, y) for model in (ours, theirs))
+    return {"Accuracy": " / ".join(f"{score:.0%}" for score in scores)}
+
+
 def in_fortran_order(sets):
     def reordered(load):
         X, y = load()
@@ -40,8 +45,16 @@ def fit(learner, batch_size, automatic, load, args):
     ours = peers.textbook(learner, eta, EPOCHS, **batches)
     theirs = peers.scikit_learn(learner, data.rate_for(X), EPOCHS)
     row = versus(args, partial(ours.fit, X, y), partial(theirs.fit, X, y))
-    scores = (checks.training_accuracy(model, X, y) for model in (ours, theirs))
-    return row | {"Accuracy": " / ".join(f"{score:.0%}" for score in scores)}
+    return row | accuracies(ours, theirs, X, y)
+
+
+def long_stream(automatic, load, args):
+    X, y = load()
+    eta = data.rate_for(X)
+    ours = peers.textbook(LogisticSGD, "auto" if automatic else eta, 1)
+    theirs = peers.scikit_learn(LogisticSGD, eta, 1)
+    calls = (partial(model.partial_fit, X, y, np.unique(y)) for model in (ours, theirs))
+    return versus(args, *calls) | accuracies(ours, theirs, X, y)
 
 
 def twins(X, y):
@@ -126,6 +139,19 @@ def tables(args):
     )
 
     both = two_classes | ten_classes
+    yield Table(
+        "Long calls of `partial_fit`",
+        """`LogisticSGD` against `SGDClassifier`, with all rows in each call. With an automatic rate
+        each row also updates the scales and the average, and is tested for drift. Accuracy is on
+        those rows, after as many calls as each side had time for, linclass first.""",
+        {
+            f"{rate} rate, {name}": partial(long_stream, rate == "Automatic", load, args)
+            for name, load in (dense(1_000_000, 8) | both | data.text(args.scale, 2)).items()
+            for rate in ("Automatic", "Numeric")
+        },
+        corner="Call",
+    )
+
     sets = dense(1_000_000, 20) | both | dense(200_000, 100, 2, "float32")
     sets |= dense(20_000, 768, 100) | dense(20_000, 768, 100, "float32")
     sets |= data.images(args.scale, "float32") | data.text(args.scale, 26)

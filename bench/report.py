@@ -1,5 +1,6 @@
 """Tables of measurements, their cells, and their Markdown."""
 
+import re
 import sys
 import textwrap
 import traceback
@@ -50,7 +51,7 @@ class SpeedUp:
 
     @property
     def defeat(self):
-        return self.value < 1 and f"{self.peer} is {1 / self.value:.2f} times as fast"
+        return self.value < 0.995 and (f"{self.peer} is faster", f"{1 / self.value:.2f} times")
 
     def __str__(self):
         return f"{Figure(self.value)} ({Seconds(self.ours)})"
@@ -66,7 +67,7 @@ class Lead:
     @property
     def defeat(self):
         is_notable = self.value < -NOTABLE_POINTS
-        return is_notable and f"{self.peer} is {-self.value:.1f} points more accurate"
+        return is_notable and (f"{self.peer} is more accurate", f"{-self.value:.1f} points")
 
     def __str__(self):
         return f"{self.value:+z.1f}"
@@ -81,7 +82,7 @@ class LossRatio(Figure):
     @property
     def defeat(self):
         is_notable = self.value > NOTABLE_LOSS_RATIO
-        return is_notable and f"{self.peer} has {1 - 1 / self.value:.0%} less log loss"
+        return is_notable and (f"{self.peer} has less log loss", f"{1 - 1 / self.value:.0%}")
 
 
 def summary(rows, statistic, *kinds):
@@ -170,11 +171,12 @@ class Table:
     def defeats(self):
         """A list item for each row in which a peer does better."""
         for name, row in self.rows.items():
-            contests = {c: cell.defeat for c, cell in row.items() if hasattr(cell, "defeat")}
-            lost = [
-                f"{defeat} ({column})" if column.startswith("`") else defeat
-                for column, defeat in contests.items()
-                if defeat
-            ]
+            gaps = {}
+            for column, cell in row.items():
+                if defeat := getattr(cell, "defeat", None):
+                    claim, gap = defeat
+                    learner = re.match("`.*`", column)
+                    gaps.setdefault(claim, []).append(f"{gap} ({learner[0]})" if learner else gap)
+            lost = [f"{claim}, by {', '.join(sizes)}" for claim, sizes in gaps.items()]
             if lost:
                 yield paragraph(f"- {name}: {'; '.join(lost)}.", subsequent_indent="  ")

@@ -111,6 +111,7 @@ def test_the_other_build_is_the_one_that_is_raced(run, tmp_path):
         ("textbook", "numpy", "Online learners against numpy", 7),
         ("rows", "20 columns", "One row against scikit-learn", 8),
         ("calls", "predict_proba", "Prediction", 2),
+        ("calls", "Long calls of `partial_fit`: numeric", "Long calls of `partial_fit`", 3),
         ("frames", "250,000", "A column of 100,000 levels", 1),
         ("solvers", "lbfgs", "Held-out log loss against time", 1),
     ],
@@ -158,12 +159,12 @@ def test_only_rows_that_a_peer_wins_are_listed(bench):
     speed_up, lead = bench.report.SpeedUp, bench.report.Lead
     rows = {
         "one": {"time": speed_up(1, 2, "river"), "points": lead(-0.4, "river")},
-        "two": {"time": speed_up(3, 2, "river"), "`Perceptron`": lead(-2, "glum")},
+        "two": {"time": speed_up(3, 2, "glum"), "`Perceptron`": lead(-2, "glum")},
     }
     results = bench.report.Table("Fits", "", {name: row.copy for name, row in rows.items()})
     results.measure()
     assert list(results.defeats()) == [
-        "- two: river is 1.50 times as fast; glum is 2.0 points more accurate (`Perceptron`)."
+        "- two: glum is faster, by 1.50 times; glum is more accurate, by 2.0 points (`Perceptron`)."
     ]
 
 
