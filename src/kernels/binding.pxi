@@ -121,7 +121,7 @@ cdef Scaling bind_scaling(scaling, Py_ssize_t n_columns) except *:
     require(table.shape[1] == n_columns == listed.shape[0] - 1, "column statistics")
     c = Scaling(
         &table[0, 0], &table[1, 0], &table[2, 0], &table[3, 0], &table[4, 0], &table[5, 0],
-        &listed[0], scaling.may_center, NULL, NULL, NULL, NULL,
+        &listed[0], scaling.may_center, NULL, NULL, NULL, NULL, table.shape[0],
     )
     if table.shape[0] > len(SCALING_LINES):
         c.travel, c.size = &table[6, 0], &table[7, 0]

@@ -27,13 +27,9 @@ cdef inline char* swap(char* journal, void* part, size_t size, bint undo) noexce
     return journal + size
 
 
-cdef inline Py_ssize_t count_lines(const Scaling* scaling) noexcept:
-    return 0 if scaling.factor == NULL else 6 if scaling.size == NULL else 10
-
-
 cdef inline Py_ssize_t journal_size(const Job* job, const Stream* stream) noexcept:
     cdef Py_ssize_t n_columns = stream.n_columns if job.confined else job.X.n_columns + 8
-    cdef Py_ssize_t per_column = 2 * job.outputs.count + count_lines(&job.scaling) + 1
+    cdef Py_ssize_t per_column = 2 * job.outputs.count + job.scaling.n_lines + 1
     return sizeof(double) * ((1 + n_columns) * per_column + stream.n_classes)
 
 
@@ -48,7 +44,7 @@ cdef void keep_journal(const Job* job, const Stream* stream, char* journal, bint
     if not job.confined:
         journal = swap(journal, w.stored, table_size(w), undo)
         journal = swap(journal, w.sum_offset, table_size(w), undo)
-        swap(journal, job.scaling.count, count_lines(&job.scaling) * d * sizeof(double), undo)
+        swap(journal, job.scaling.count, job.scaling.n_lines * d * sizeof(double), undo)
         return
     size = w.n_outputs * sizeof(double)
     for i in range(stream.n_columns):
@@ -56,5 +52,5 @@ cdef void keep_journal(const Job* job, const Stream* stream, char* journal, bint
         journal = swap(journal, w.stored + line_start(w, j), size, undo)
         if w.sum_offset != NULL:
             journal = swap(journal, w.sum_offset + line_start(w, j), size, undo)
-        for line in range(count_lines(&job.scaling)):
+        for line in range(job.scaling.n_lines):
             journal = swap(journal, job.scaling.count + line * d + j, sizeof(double), undo)

@@ -72,7 +72,7 @@ cdef int run_loop(Job* shared, Task task, Storage storage, Width width) except -
     if Task is PlainRows or Task is PlainPerceptron or Task is PlainAdaline:
         job.settings.l1 = job.settings.l2 = job.settings.power = job.counters.threshold = 0.0
         job.counters.scale = job.counters.slowdown = 1.0
-        job.row_weights, job.settings.automatic, job.outputs.tapered = NULL, False, False
+        job.row_weights, job.outputs.tapered = NULL, False
         job.weights.sum_offset, job.X.factor, job.X.n_centred = NULL, NULL, 0
     if Task is PlainPerceptron or Task is PlainAdaline:
         job.outputs.loss = SIGN if Task is PlainPerceptron else IDENTITY

@@ -39,6 +39,7 @@ cdef struct Scaling:
     double* size
     double* opened  # The count of rows at the time.
     double* strays
+    Py_ssize_t n_lines  # Of the one table that holds all these, from `count` on.
 
 
 cdef inline void read_through(Reader* X, const Scaling* scaling) noexcept nogil:

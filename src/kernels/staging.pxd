@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from kernels.lanes cimport Vector, any_lane, put, splat, transpose, width
+from kernels.lanes cimport Vector, any_lane, put, transpose, width
 from kernels.lookahead cimport CACHE_LINE
 from kernels.rows cimport FLOAT32, FLOAT64, UINT8, Number, Reader, Row, read_row
 from kernels.shims cimport Floats, check_index, prefetch
